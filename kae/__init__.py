@@ -1,0 +1,19 @@
+"""Key audio effects: detection, auditory contexts, segmentation and classification."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that `kae --help` waits for no numerical library.
+_HOMES = {
+    "Event": "kae.events",
+    "KaeError": "kae.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kae' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,5 @@
+import sys
+
+from kae.cli import main
+
+sys.exit(main())

@@ -1,0 +1,119 @@
+"""The folder of a stored model of any kind: `model.json`, and plain arrays in `arrays.npz`."""
+
+import hashlib
+import json
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kae.arrays import Floats
+from kae.errors import KaeError
+from kae.files import replacing
+
+FORMAT_VERSION = 1
+HEADER = "model.json"
+ARRAYS = "arrays.npz"
+MAX_MODEL_BYTES = 1 << 30
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What a model folder holds. `files` are further parts, by file name."""
+
+    header: dict[str, Any]
+    arrays: Mapping[str, Floats]
+    files: Mapping[str, bytes]
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse to replace anything but an empty folder or a model. Call it before long work too."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise KaeError(f"{folder}: is a file, and a model is a folder")
+    try:
+        own = {HEADER, *json.loads((folder / HEADER).read_bytes())["checksums"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        own = set()
+    for name in sorted({entry.name for entry in folder.iterdir()} - own - {".DS_Store"}):
+        raise KaeError(f"{folder}: holds {name!r}, which is no part of a kae model; choose another folder")
+
+
+def save(folder: Path, kind: str, stored: Stored) -> None:
+    check_destination(folder)
+    for name, array in stored.arrays.items():
+        if not np.isfinite(array).all():
+            raise KaeError(f"{folder}: not saved, because training left NaN or infinity in {name}")
+    with replacing(folder) as draft:
+        draft.mkdir()
+        np.savez(draft / ARRAYS, allow_pickle=False, **stored.arrays)
+        for name, content in stored.files.items():
+            (draft / name).write_bytes(content)
+        checksums = {name: _checksum((draft / name).read_bytes()) for name in (ARRAYS, *stored.files)}
+        header = {"format_version": FORMAT_VERSION, "kind": kind, **stored.header, "checksums": checksums}
+        (draft / HEADER).write_text(json.dumps(header, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def read_header(folder: Path) -> dict[str, Any]:
+    """Read `model.json`, whose `kind` says what the model is."""
+    if not (folder / HEADER).is_file():
+        raise KaeError(f"{folder}: not a kae model, since it has no {HEADER}")
+    with _refusing_damage(folder):
+        _check_size(folder, sum(entry.stat().st_size for entry in folder.iterdir()))
+        header: dict[str, Any] = json.loads((folder / HEADER).read_bytes())
+        if header["format_version"] > FORMAT_VERSION:
+            raise KaeError(
+                f"{folder}: saved by a newer kae (format {header['format_version']}; "
+                f"this one reads up to {FORMAT_VERSION}); upgrade kae"
+            )
+        if not isinstance(header["kind"], str):
+            raise ValueError("its kind is not text")
+        return header
+
+
+@contextmanager
+def load(folder: Path, kind: str) -> Iterator[Stored]:
+    """Open a model. A missing key or a bad value met inside the `with` block is reported as damage."""
+    header = read_header(folder)
+    if header["kind"] != kind:
+        raise KaeError(f"{folder}: holds a {header['kind']}, and this needs a {kind}")
+    with _refusing_damage(folder):
+        files = {}
+        for name, checksum in header["checksums"].items():
+            if Path(name).name != name:
+                raise ValueError(f"{name!r} lies outside it")
+            files[name] = (folder / name).read_bytes()
+            if _checksum(files[name]) != checksum:
+                raise ValueError(f"{name} has changed since it was saved")
+        del files[ARRAYS]
+        with np.load(folder / ARRAYS, allow_pickle=False) as archive:
+            _check_size(folder, sum(member.file_size for member in archive.zip.infolist()))
+            arrays = dict(archive)
+        for name, array in arrays.items():
+            if not np.isfinite(array).all():
+                raise ValueError(f"{name} holds NaN or infinity")
+        yield Stored(header, arrays, files)
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _check_size(folder: Path, size: int) -> None:
+    if size > MAX_MODEL_BYTES:
+        raise KaeError(f"{folder}: larger than the limit of {MAX_MODEL_BYTES >> 20} MiB for a model")
+
+
+@contextmanager
+def _refusing_damage(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except KeyError as error:
+        raise KaeError(f"{folder}: damaged model: {error} is missing") from error
+    except (OSError, EOFError, ValueError, TypeError, IndexError, AttributeError, zipfile.BadZipFile) as error:
+        raise KaeError(f"{folder}: damaged model: {error}") from error
