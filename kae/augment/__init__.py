@@ -1,0 +1,6 @@
+"""New training audio from a few clips: held-out sources, speed changes, rooms and mixed soundtracks."""
+
+from kae.augment.clips import Clip, active_spans, hold_out
+from kae.augment.soundtrack import MixSettings, Soundtrack, mix_soundtrack
+
+__all__ = ["Clip", "MixSettings", "Soundtrack", "active_spans", "hold_out", "mix_soundtrack"]
