@@ -1,0 +1,94 @@
+"""Turns blocks of any number type, channel count and rate into mono float32 at one rate."""
+
+import logging
+
+import numpy as np
+
+from kae.arrays import Floats
+from kae.audio.downmix import Downmix
+from kae.errors import KaeError
+
+log = logging.getLogger(__name__)
+
+MIN_RATE, MAX_RATE = 1000, 1_000_000
+MAX_CHANNELS = 64
+# Far above full scale, even for floats that hold 16-bit values; squares of squares of it still fit a float32.
+MAX_AMPLITUDE = 1e5
+
+_NOTHING = np.zeros(0, np.float32)
+
+
+def check_format(rate: int, channels: int, name: str) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise KaeError(f"{name}: its sample rate of {rate} Hz is outside the limits of {MIN_RATE} to {MAX_RATE} Hz")
+    if not 1 <= channels <= MAX_CHANNELS:
+        raise KaeError(f"{name}: has {channels} channels, and the limits are 1 to {MAX_CHANNELS}")
+
+
+class Conditioner:
+    """The same samples come out however the input is cut. `channel` counts from 0; None mixes all."""
+
+    def __init__(self, source_rate: int, rate: int, channel: int | None = None, name: str = "audio") -> None:
+        check_format(source_rate, 1, name)
+        self._source_rate = source_rate
+        self._channel = channel
+        self._name = name
+        self._channels: int | None = None
+        self._downmix: Downmix | None = None
+        self._warned = False
+        self._resampler = None
+        if source_rate != rate:
+            import soxr
+
+            self._resampler = soxr.ResampleStream(source_rate, rate, 1)
+
+    def push(self, block: Floats) -> Floats:
+        """Take samples as [frame] or [frame, channel]: floats in -1..1, or integers over their type's whole range."""
+        block = np.asarray(block)
+        if block.ndim not in (1, 2):
+            raise KaeError(f"{self._name}: expected samples as [frame] or [frame, channel], found shape {block.shape}")
+        if not len(block):
+            return _NOTHING
+        block = block.reshape(len(block), 1) if block.ndim == 1 else block
+        if block.shape[1] != self._channels:
+            self._set_channels(block.shape[1])
+        if self._downmix:
+            return self._resample(self._downmix.push(self._as_floats(block)), last=False)
+        return self._resample(self._as_floats(block[:, self._channel or 0]), last=False)
+
+    def flush(self) -> Floats:
+        """Give what was held back. Nothing may be pushed afterwards."""
+        return self._resample(self._downmix.flush() if self._downmix else _NOTHING, last=True)
+
+    def _set_channels(self, channels: int) -> None:
+        if self._channels is not None:
+            raise KaeError(f"{self._name}: a block of {channels} channels follows blocks of {self._channels}")
+        check_format(self._source_rate, channels, self._name)
+        if self._channel is not None and not 0 <= self._channel < channels:
+            raise KaeError(f"{self._name}: has no channel {self._channel}; it has {channels}, counted from 0")
+        self._channels = channels
+        if channels > 1 and self._channel is None:
+            self._downmix = Downmix(self._source_rate, channels)
+
+    def _as_floats(self, block: Floats) -> Floats:
+        kind, bits = block.dtype.kind, 8 * block.dtype.itemsize
+        if kind == "f":
+            return self._repair(block).astype(np.float32, copy=False)
+        if kind not in "iu" or bits > 32:
+            raise KaeError(f"{self._name}: samples must be floats or integers of up to 32 bits, not {block.dtype}")
+        samples = block.astype(np.float32)
+        samples *= 2.0 ** (1 - bits)
+        return samples - 1 if kind == "u" else samples
+
+    def _repair(self, block: Floats) -> Floats:
+        limit = np.float32(MAX_AMPLITUDE)
+        if -limit <= block.min() and block.max() <= limit:  # a NaN fails both
+            return block
+        if not self._warned:
+            log.warning("%s: has samples that are NaN, infinite or huge; they count as 0", self._name)
+            self._warned = True
+        return np.where(np.abs(block) <= limit, block, 0)
+
+    def _resample(self, samples: Floats, last: bool) -> Floats:
+        samples = np.ascontiguousarray(samples)
+        return self._resampler.resample_chunk(samples, last) if self._resampler else samples

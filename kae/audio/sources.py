@@ -1,0 +1,102 @@
+"""Where the bytes come from: a file, standard input, or a command in a wav.scp."""
+
+import os
+import stat
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from kae.errors import KaeError
+
+STDIN = "-"
+_READ_AHEAD = 4096
+
+
+@dataclass(frozen=True, slots=True)
+class ShellCommand:
+    """A command that prints audio. It is a type of its own so that no file name is ever taken for one."""
+
+    line: str
+
+    def __str__(self) -> str:
+        return f"{self.line} |"
+
+
+Source = str | Path | ShellCommand
+
+
+class ByteStream:
+    """Bytes from a file or pipe, with a look ahead. Reading returns what a pipe has, without waiting for more."""
+
+    def __init__(self, descriptor: int, name: str) -> None:
+        self.descriptor = descriptor
+        self.name = name
+        status = os.fstat(descriptor)
+        if stat.S_ISDIR(status.st_mode):
+            raise KaeError(f"{name}: is a folder")
+        self.size = status.st_size if stat.S_ISREG(status.st_mode) else None
+        self.position = 0
+        self._ahead = bytearray()
+
+    def peek(self, count: int, offset: int = 0) -> bytes:
+        """The `count` bytes that lie `offset` ahead; fewer only at the end."""
+        if self.size is not None:
+            return os.pread(self.descriptor, count, min(self.position + offset, self.size))
+        while len(self._ahead) < offset + count and (more := os.read(self.descriptor, _READ_AHEAD)):
+            self._ahead += more
+        return bytes(self._ahead[offset : offset + count])
+
+    def read(self, most: int) -> bytes:
+        if self.size is not None:
+            data = self.peek(max(0, min(most, self.size - self.position)))
+        elif self._ahead:
+            data = bytes(self._ahead[:most])
+            del self._ahead[:most]
+        else:
+            data = os.read(self.descriptor, most)
+        self.position += len(data)
+        return data
+
+    def advance_to(self, position: int) -> None:
+        if self.size is not None:
+            self.position = min(position, self.size)
+        while self.position < position and self.read(min(position - self.position, 1 << 16)):
+            pass
+
+
+@contextmanager
+def open_bytes(source: Source) -> Iterator[ByteStream]:
+    if isinstance(source, ShellCommand):
+        with _output_of(source) as stream:
+            yield stream
+    elif source == STDIN:
+        if sys.stdin.isatty():
+            raise KaeError(f"{STDIN}: standard input is a terminal; pipe audio into it")
+        yield ByteStream(sys.stdin.fileno(), STDIN)
+    else:
+        try:
+            descriptor = os.open(source, os.O_RDONLY)
+        except OSError as error:
+            hint = " (kae does not fetch URLs)" if "://" in str(source) else ""
+            raise KaeError(f"{source}: {error.strerror}{hint}") from error
+        try:
+            yield ByteStream(descriptor, str(source))
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def _output_of(command: ShellCommand) -> Iterator[ByteStream]:
+    with subprocess.Popen(command.line, shell=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        stream = ByteStream(process.stdout.fileno(), str(command))
+        try:
+            yield stream
+            # A command whose output was not all wanted is stopped, and its status says nothing.
+            if not stream.peek(1) and process.wait():
+                raise KaeError(f"{command}: the command failed with exit status {process.returncode}")
+        finally:
+            process.kill()

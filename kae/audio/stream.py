@@ -1,0 +1,134 @@
+"""Opens any recording as a stream of mono blocks."""
+
+import io
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from kae.arrays import Floats
+from kae.audio.conditioner import Conditioner, check_format
+from kae.audio.decoder import AudioInfo, Decoder
+from kae.audio.sources import ByteStream, Source, open_bytes
+from kae.audio.wav import open_wav
+from kae.errors import KaeError
+from kae.files import replacing
+
+_WARM_UP_SECONDS = 2  # read before a stretch, for the resampler and the downmix to settle
+
+
+@dataclass(frozen=True, slots=True)
+class AudioOptions:
+    """Both count from 0."""
+
+    channel: int | None = None  # None mixes the channels
+    track: int = 0
+
+
+DEFAULT_OPTIONS = AudioOptions()
+
+
+class AudioStream:
+    """Iterate once for blocks of mono float32 samples at `rate`. Do not write to the blocks."""
+
+    def __init__(self, stream: ByteStream, decoder: Decoder, rate: int | None, channel: int | None) -> None:
+        check_format(decoder.info.rate, decoder.info.channels, stream.name)
+        self.name = stream.name
+        self.live = stream.size is None
+        self.info = decoder.info
+        self.rate = rate or decoder.info.rate
+        self.duration = decoder.info.duration
+        self.frame_rate = decoder.info.frame_rate
+        self.timecode = decoder.info.timecode
+        self.samples_read = 0
+        self._decoder = decoder
+        self._channel = channel
+
+    @property
+    def position(self) -> float:
+        """Seconds given so far. After the last block this is the true duration, whatever the header said."""
+        return self.samples_read / self.rate
+
+    def __iter__(self) -> Iterator[Floats]:
+        return self.blocks(0)
+
+    def blocks(self, start: int) -> Iterator[Floats]:
+        """The blocks from `start` whole seconds on; a pipe can only start at 0."""
+        self.samples_read = start * self.rate
+        for block in self._conditioned(start):
+            if len(block):
+                self.samples_read += len(block)
+                yield block
+        if not self.samples_read:
+            raise KaeError(f"{self.name}: holds no audio samples")
+
+    def _conditioned(self, start: int) -> Iterator[Floats]:
+        for (rate, _), pieces in groupby(self._decoder.pieces(start), lambda piece: (piece[0], piece[1].shape[1])):
+            conditioner = Conditioner(rate, self.rate, self._channel, self.name)
+            for _, block in pieces:
+                yield conditioner.push(block)
+            yield conditioner.flush()
+
+
+@contextmanager
+def open_audio(source: Source, rate: int | None, options: AudioOptions = DEFAULT_OPTIONS) -> Iterator[AudioStream]:
+    """Open a file, or "-" for standard input. With `rate` None, the recording keeps its own."""
+    with open_bytes(source) as stream, ExitStack() as cleanup:
+        yield AudioStream(stream, _choose_decoder(stream, options.track, cleanup), rate, options.channel)
+
+
+def probe(source: Source, options: AudioOptions = DEFAULT_OPTIONS) -> AudioInfo:
+    with open_audio(source, None, options) as audio:
+        return audio.info
+
+
+def read_audio(
+    source: Source,
+    rate: int | None,
+    start: float = 0.0,
+    end: float | None = None,
+    options: AudioOptions = DEFAULT_OPTIONS,
+) -> Floats:
+    """Read a recording into memory, or as much of the stretch from `start` to `end` seconds as it has."""
+    parts = [np.zeros(0, np.float32)]
+    with open_audio(source, rate, options) as audio:
+        first, last = round(start * audio.rate), math.inf if end is None else round(end * audio.rate)
+        for block in audio.blocks(0 if audio.live else max(0, int(start) - _WARM_UP_SECONDS)):
+            begin = audio.samples_read - len(block)
+            if audio.samples_read > first:
+                parts.append(block[max(0, first - begin) : int(max(0, min(last - begin, len(block))))])
+            if audio.samples_read >= last:
+                break
+    return np.concatenate(parts)
+
+
+def write_audio(path: Path, samples: Floats, rate: int) -> None:
+    """Write in the format that the extension names; WAV and FLAC get 16 bits. Samples beyond -1..1 are clipped."""
+    import soundfile
+
+    # Encoded in memory, because libsndfile does not say why a write failed.
+    encoded = io.BytesIO()
+    soundfile.write(encoded, np.clip(samples, -1, 1), rate, format=path.suffix[1:])
+    with replacing(path) as draft:
+        draft.write_bytes(encoded.getbuffer())
+
+
+def _choose_decoder(stream: ByteStream, track: int, cleanup: ExitStack) -> Decoder:
+    """FFmpeg reads everything; the other two are quicker ways to the commonest files."""
+    signature = stream.peek(4)
+    if not signature:
+        raise KaeError(f"{stream.name}: is empty")
+    if track == 0 and (wav := open_wav(stream)):
+        return wav
+    if track == 0 and signature in (b"fLaC", b"OggS") and stream.size is not None:
+        from kae.audio.sndfile import open_sndfile
+
+        if sound := open_sndfile(stream, cleanup):
+            return sound
+    from kae.audio.ffmpeg import FfmpegDecoder
+
+    return FfmpegDecoder(stream, track, cleanup)

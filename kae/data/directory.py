@@ -1,0 +1,178 @@
+"""Kaldi data directories: wav.scp, segments, utt2label, utt2spk and spk2utt."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kae.audio import ShellCommand, open_audio
+from kae.audio.recordings import source_of
+from kae.errors import KaeError
+from kae.keyed import Row, read_table, write_table
+
+MAX_OVERSHOOT_SECONDS = 0.5  # how far a segment may pass the end of its recording, as in Kaldi
+
+
+@dataclass(frozen=True, slots=True)
+class Utterance:
+    """A labelled stretch of a recording. Its `speaker` is the source that it was taken from."""
+
+    id: str
+    recording: str
+    start: float
+    end: float
+    label: str
+    speaker: str
+
+
+@dataclass(frozen=True)
+class DataDir:
+    recordings: Mapping[str, Path | ShellCommand]
+    utterances: Sequence[Utterance]
+
+    def write(self, folder: Path) -> None:
+        """Write the five tables, with absolute paths so that they work from any folder."""
+        utterances = sorted(self.utterances, key=lambda utterance: utterance.id)
+        by_speaker = defaultdict(list)
+        for utterance in utterances:
+            by_speaker[utterance.speaker].append(utterance.id)
+        for key, count in Counter(utterance.id for utterance in utterances).most_common(1):
+            if count > 1:
+                raise KaeError(f"{folder}: {count} utterances have the id {key!r}")
+        tables = {
+            "wav.scp": {key: _spell_source(source) for key, source in self.recordings.items()},
+            "segments": {u.id: f"{u.recording} {_spell_time(u.start)} {_spell_time(u.end)}" for u in utterances},
+            "utt2label": {u.id: u.label for u in utterances},
+            "utt2spk": {u.id: u.speaker for u in utterances},
+            "spk2utt": {speaker: " ".join(keys) for speaker, keys in by_speaker.items()},
+        }
+        for name, table in tables.items():
+            write_table(folder / name, table)
+
+
+def read_data_dir(folder: Path, allow_pipes: bool = False, *, check_audio: bool = False) -> DataDir:
+    """Read and validate. Without `segments` each recording is one utterance; without `utt2spk`, its own speaker.
+
+    With `check_audio`, every recording is opened too, and must be as long as its segments say.
+    """
+    tables = {
+        name: read_table(folder / name, require_sorted=True)
+        for name in ("wav.scp", "segments", "utt2label", "utt2spk", "spk2utt")
+        if (folder / name).exists()
+    }
+    for name in sorted({"wav.scp", "utt2label"} - tables.keys()):
+        raise KaeError(f"{folder}: not a Kaldi data directory with labels, since it has no {name}")
+    recordings = _Recordings(tables["wav.scp"], allow_pipes)
+    if check_audio:
+        for key in recordings.sources:
+            recordings.duration(key)
+    index = "segments" if "segments" in tables else "wav.scp"
+    for name in ("utt2label", "utt2spk"):
+        if name in tables:
+            _check_covers(tables[name], tables[index], name)
+            _check_covers(tables[index], tables[name], index)
+    speakers = {key: _fields(row, "speaker")[0] for key, row in tables.get("utt2spk", {}).items()}
+    if "spk2utt" in tables and "utt2spk" in tables:
+        _check_inverse(tables["spk2utt"], tables["utt2spk"])
+    utterances = []
+    for key, row in tables[index].items():
+        span = _read_span(row, recordings, check_audio) if index == "segments" else (key, 0.0, recordings.duration(key))
+        utterances.append(Utterance(key, *span, tables["utt2label"][key].value, speakers.get(key, key)))
+    return DataDir(recordings.sources, utterances)
+
+
+def make_ids(paths: Iterable[str | Path]) -> list[str]:
+    """One id per path, fit for a Kaldi key or a file name: its stem, with the folders it takes to tell it apart."""
+    parts = [[re.sub(r"[^\w.+-]+", "_", part) for part in (*Path(p).parent.parts, Path(p).stem)] for p in paths]
+    depths = [1] * len(parts)
+    while True:
+        ids = ["-".join(own[-depth:]).lstrip("._-")[-60:] or "_" for own, depth in zip(parts, depths, strict=True)]
+        # Folded, since some file systems do not tell case apart.
+        rivals = defaultdict(list)
+        for index, key in enumerate(ids):
+            rivals[key.casefold()].append(index)
+        separable = (group for group in rivals.values() if len({tuple(parts[index][:-1]) for index in group}) > 1)
+        deeper = [index for group in separable for index in group if depths[index] < len(parts[index])]
+        if not deeper:
+            break
+        for index in deeper:
+            depths[index] += 1
+    taken = set(rivals)
+    for key, group in rivals.items():
+        number = 1
+        for index in group[1:]:
+            while f"{key}-{(number := number + 1)}" in taken:
+                pass
+            ids[index] += f"-{number}"
+            taken.add(f"{key}-{number}")
+    return ids
+
+
+class _Recordings:
+    def __init__(self, rows: dict[str, Row], allow_pipes: bool) -> None:
+        self.sources = {key: source_of(row, allow_pipes) for key, row in rows.items()}
+        self._rows = rows
+        self._durations: dict[str, float] = {}
+        for key, source in self.sources.items():
+            if isinstance(source, Path) and not source.exists():
+                raise KaeError(f"{rows[key].where}: there is no file {source}")
+
+    def duration(self, key: str) -> float:
+        if key not in self._durations:
+            try:
+                with open_audio(self.sources[key], None) as audio:
+                    self._durations[key] = audio.duration or sum(map(len, audio)) / audio.rate
+            except KaeError as error:
+                raise KaeError(f"{self._rows[key].where}: {error}") from error
+        return self._durations[key]
+
+
+def _read_span(row: Row, recordings: _Recordings, check_audio: bool) -> tuple[str, float, float]:
+    recording, *times = _fields(row, "recording", "start", "end")
+    if recording not in recordings.sources:
+        raise KaeError(f"{row.where}: the recording {recording!r} is not in wav.scp")
+    try:
+        start, end = map(float, times)
+    except ValueError:
+        raise KaeError(f"{row.where}: expected two times in seconds, such as 1.5, found {' '.join(times)!r}") from None
+    if end == -1:  # Kaldi's "to the end"
+        end = recordings.duration(recording)
+    if not 0 <= start < end < math.inf:
+        raise KaeError(f"{row.where}: a segment must start at 0 or later and end after that, not run {start} to {end}")
+    if check_audio and (start >= (length := recordings.duration(recording)) or end > length + MAX_OVERSHOOT_SECONDS):
+        raise KaeError(f"{row.where}: the segment {start} to {end} passes the end of {recording!r} at {length:.2f} s")
+    return recording, start, end
+
+
+def _fields(row: Row, *names: str) -> list[str]:
+    fields = row.value.split()
+    if len(fields) != len(names):
+        raise KaeError(f"{row.where}: expected {', '.join(names)} after the key, found {row.value!r}")
+    return fields
+
+
+def _check_covers(table: Mapping[str, object], wanted: dict[str, Row], name: str) -> None:
+    for key, row in wanted.items():
+        if key not in table:
+            raise KaeError(f"{row.where}: {key!r} is missing from {name}")
+
+
+def _check_inverse(spk2utt: dict[str, Row], utt2spk: dict[str, Row]) -> None:
+    listed = {}
+    for speaker, row in spk2utt.items():
+        for key in row.value.split():
+            if key not in utt2spk or utt2spk[key].value != speaker:
+                raise KaeError(f"{row.where}: utt2spk does not give {key!r} to the speaker {speaker!r}")
+            listed[key] = speaker
+    _check_covers(listed, utt2spk, "spk2utt")
+
+
+def _spell_source(source: Path | ShellCommand) -> str:
+    return str(source if isinstance(source, ShellCommand) else Path(source).absolute())
+
+
+def _spell_time(seconds: float) -> str:
+    """Exact to the sample at any rate."""
+    return f"{seconds:.7f}".rstrip("0").rstrip(".")

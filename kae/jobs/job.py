@@ -1,0 +1,66 @@
+"""One job, as it runs in a local worker and on a Slurm node alike."""
+
+import logging
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from kae.errors import KaeError
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Any
+    warnings: list[str]
+    error: Exception | None = None
+
+
+def run_job(function: Callable[[Any], Any], task: Any, title: str, logged: bool) -> Outcome:
+    """Run on one thread. If `logged`, standard error is the job's log, and gets its times and how it ended."""
+    from threadpoolctl import threadpool_limits
+
+    def note(text: str) -> None:
+        if logged:
+            print(text, file=sys.stderr, flush=True)
+
+    began = time.monotonic()
+    note(f"# {title}: started {time.ctime()} on {os.uname().nodename}")
+    # Jobs fill the cores already. One thread also gives equal results everywhere, and OpenMP survives a fork so.
+    with collected_warnings() as warnings, threadpool_limits(1):
+        try:
+            outcome = Outcome(function(task), warnings)
+        except Exception as error:
+            note(traceback.format_exc())
+            if not isinstance(error, KaeError | OSError):
+                error.add_note(traceback.format_exc())  # a traceback does not cross to another process
+            outcome = Outcome(None, warnings, error)
+    for warning in warnings:
+        note(f"warning: {warning}")
+    note(f"# {title}: {'failed' if outcome.error else 'finished'} after {time.monotonic() - began:.1f} s")
+    return outcome
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Keep kae's warnings from being shown, for whoever gets the result to show them in their place."""
+    logger, collector = logging.getLogger("kae"), _Collector()
+    before = logger.handlers, logger.propagate
+    logger.handlers, logger.propagate = [collector], False
+    try:
+        yield collector.messages
+    finally:
+        logger.handlers, logger.propagate = before
+
+
+class _Collector(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages.append(record.getMessage())

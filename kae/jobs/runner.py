@@ -1,0 +1,106 @@
+"""The one way to run parallel jobs, wherever they go."""
+
+import heapq
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from kae.errors import KaeError, UsageError, unknown_name
+from kae.jobs.job import Outcome, run_job
+from kae.progress import progress
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+COMMANDS = ("local", "slurm")
+Finished = Generator[tuple[int, Outcome], None, None]
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def balance(items: Sequence[T], weights: Sequence[float], shards: int) -> list[list[T]]:
+    """Deal the items into at most `shards` lists of nearly equal weight. None is empty, and each keeps their order."""
+    loads = [(0.0, 0, shard) for shard in range(min(shards, len(items)))]
+    dealt: list[list[int]] = [[] for _ in loads]
+    for index in sorted(range(len(items)), key=lambda index: -weights[index]):
+        load, count, shard = loads[0]
+        dealt[shard].append(index)
+        heapq.heapreplace(loads, (load + weights[index], count + 1, shard))
+    return [[items[index] for index in sorted(indices)] for indices in dealt]
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Runs at most `jobs` tasks at a time. Slurm needs `log_dir`, on a file system that the nodes share."""
+
+    cmd: str = "local"
+    jobs: int = field(default_factory=available_cores)
+    log_dir: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.cmd not in COMMANDS:
+            raise UsageError(unknown_name("--cmd", self.cmd, COMMANDS))
+        if self.jobs < 1:
+            raise UsageError(f"--nj must be at least 1, not {self.jobs}")
+
+    def map(self, function: Callable[[T], R], tasks: Iterable[T], title: str) -> list[R]:
+        """Give `function(task)` for each task, in order. The first error stops all the jobs, and is raised here."""
+        tasks = list(tasks)
+        results: list[Any] = [None] * len(tasks)
+        if self.log_dir:
+            self.log_dir.mkdir(parents=True, exist_ok=True)
+        start = self._on_slurm if self.cmd == "slurm" else self._locally
+        with progress(title, len(tasks), "job") as advance, closing(start(function, tasks, title)) as finished:
+            for index, outcome in finished:
+                for warning in outcome.warnings:
+                    log.warning("%s", warning)
+                if outcome.error:
+                    if self.log_dir:
+                        log.error("%s: job %d failed; its log is %s", title, index + 1, self._log(title, index))
+                    raise outcome.error
+                results[index] = outcome.result
+                advance(1)
+        return results
+
+    def _locally(self, function: Callable[[T], R], tasks: list[T], title: str) -> Finished:
+        if min(self.jobs, len(tasks)) == 1 and not self.log_dir:
+            for index, task in enumerate(tasks):
+                yield index, run_job(function, task, title, logged=False)
+            return
+        from kae.jobs.pool import Crash, run_forked
+
+        def work(index: int) -> Outcome:
+            os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for libraries loaded later
+            if self.log_dir:
+                sys.stdout = sys.stderr = self._log(title, index).open("w", buffering=1, errors="backslashreplace")
+                for descriptor in (1, 2):
+                    os.dup2(sys.stderr.fileno(), descriptor)
+            return run_job(function, tasks[index], f"{title}, job {index + 1}", logged=bool(self.log_dir))
+
+        with closing(run_forked(work, len(tasks), self.jobs)) as finished:
+            for index, outcome in finished:
+                if isinstance(outcome, Crash):
+                    outcome = Outcome(None, [], KaeError(f"{title}: job {index + 1}: {outcome.cause}"))
+                yield index, outcome
+
+    def _on_slurm(self, function: Callable[[T], R], tasks: list[T], title: str) -> Finished:
+        from kae.jobs.slurm import run_on_slurm
+
+        if not self.log_dir:
+            raise UsageError("--cmd slurm needs a folder for its logs, on a file system that the nodes share")
+        return run_on_slurm(function, tasks, title, self.jobs, [self._log(title, i) for i in range(len(tasks))])
+
+    def _log(self, title: str, index: int) -> Path:
+        assert self.log_dir
+        stem = re.sub(r"\W+", "_", title)
+        return self.log_dir / f"{stem}.{index + 1}.log"
