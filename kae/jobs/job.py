@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from kae.errors import KaeError
@@ -43,6 +44,13 @@ def run_job(function: Callable[[Any], Any], task: Any, title: str, logged: bool)
         note(f"warning: {warning}")
     note(f"# {title}: {'failed' if outcome.error else 'finished'} after {time.monotonic() - began:.1f} s")
     return outcome
+
+
+def log_to(path: Path, mode: str) -> None:
+    """Send all that this process prints from now on, its C libraries too, to a file."""
+    sys.stdout = sys.stderr = path.open(mode, buffering=1, errors="backslashreplace")
+    for descriptor in (1, 2):
+        os.dup2(sys.stderr.fileno(), descriptor)
 
 
 @contextmanager

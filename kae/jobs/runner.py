@@ -4,7 +4,6 @@ import heapq
 import logging
 import os
 import re
-import sys
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from kae.errors import KaeError, UsageError, unknown_name
-from kae.jobs.job import Outcome, run_job
+from kae.jobs.job import Outcome, log_to, run_job
 from kae.progress import progress
 
 log = logging.getLogger(__name__)
@@ -82,9 +81,7 @@ class Runner:
         def work(index: int) -> Outcome:
             os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for libraries loaded later
             if self.log_dir:
-                sys.stdout = sys.stderr = self._log(title, index).open("w", buffering=1, errors="backslashreplace")
-                for descriptor in (1, 2):
-                    os.dup2(sys.stderr.fileno(), descriptor)
+                log_to(self._log(title, index), "w")
             return run_job(function, tasks[index], f"{title}, job {index + 1}", logged=bool(self.log_dir))
 
         with closing(run_forked(work, len(tasks), self.jobs)) as finished:
