@@ -3,7 +3,7 @@
 from kae.audio.conditioner import Conditioner
 from kae.audio.decoder import AudioInfo
 from kae.audio.recordings import MEDIA_SUFFIXES, Recording, find_recordings, media_files
-from kae.audio.sources import STDIN, ShellCommand, Source
+from kae.audio.sources import STDIN, ShellCommand, Source, file_status
 from kae.audio.stream import AudioOptions, AudioStream, open_audio, probe, read_audio, write_audio
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "Recording",
     "ShellCommand",
     "Source",
+    "file_status",
     "find_recordings",
     "media_files",
     "open_audio",

@@ -73,7 +73,7 @@ class Downmix:
         # A channel that has once sounded stays in the mean, or the level would pump as channels come and go.
         alive = np.logical_or.accumulate(power > _DEAD_POWER * power.max(axis=1, keepdims=True)) | self._alive
         self._alive = alive[-1]
-        heard = alive.any(axis=1)
+        heard: Bools = alive.sum(axis=1) > 0
         alive = alive | ~heard[:, None]
         signs = self._choose_signs(covariance / (np.sqrt(power[:, :, None] * power[:, None, :]) + 1e-300))
         return signs * alive / alive.sum(axis=1, keepdims=True, dtype=np.float32), heard
@@ -81,8 +81,8 @@ class Downmix:
     def _choose_signs(self, correlation: Floats) -> Floats:
         """Turn each channel to agree with the earlier channel that it most resembles."""
         windows = np.arange(len(correlation))
-        signs = np.ones(correlation.shape[:2], np.float32)
-        for channel in range(1, signs.shape[1]):
+        signs = np.ones((len(windows), len(self._signs)), np.float32)
+        for channel in range(1, len(self._signs)):
             earlier = correlation[:, channel, :channel] * signs[:, :channel]
             agreement = earlier[windows, np.abs(earlier).argmax(axis=1)]
             decided = np.maximum.accumulate(np.where((agreement < _OPPOSED) | (agreement > _ALIGNED), windows, -1))

@@ -185,7 +185,7 @@ def _open_container(stream: ByteStream) -> Any:
 def _as_array(frame: Any) -> np.ndarray:
     channels, number_type = frame.layout.nb_channels, _NUMBER_TYPES[frame.format.packed.name]
     if frame.format.is_planar:
-        planes = (av.audio.plane.AudioPlane(frame, index) for index in range(channels))
+        planes: Iterator[Any] = (av.audio.plane.AudioPlane(frame, index) for index in range(channels))
         return np.stack([np.frombuffer(plane, number_type, frame.samples) for plane in planes]).T
     return np.frombuffer(frame.planes[0], number_type, frame.samples * channels).reshape(-1, channels)
 

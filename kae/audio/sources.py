@@ -28,6 +28,16 @@ class ShellCommand:
 Source = str | Path | ShellCommand
 
 
+def file_status(source: Source) -> os.stat_result | None:
+    """None for standard input, a command, or a path that leads nowhere."""
+    if isinstance(source, ShellCommand) or source == STDIN:
+        return None
+    try:
+        return os.stat(source)  # noqa: PTH116 - a Path for each of a million files is slow
+    except OSError:
+        return None
+
+
 class ByteStream:
     """Bytes from a file or pipe, with a look ahead. Reading returns what a pipe has, without waiting for more."""
 
@@ -44,7 +54,10 @@ class ByteStream:
     def peek(self, count: int, offset: int = 0) -> bytes:
         """The `count` bytes that lie `offset` ahead; fewer only at the end."""
         if self.size is not None:
-            return os.pread(self.descriptor, count, min(self.position + offset, self.size))
+            try:
+                return os.pread(self.descriptor, count, min(self.position + offset, self.size))
+            except OSError as error:
+                raise KaeError(f"{self.name}: {error.strerror}") from error
         while len(self._ahead) < offset + count and (more := os.read(self.descriptor, _READ_AHEAD)):
             self._ahead += more
         return bytes(self._ahead[offset : offset + count])

@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import groupby
@@ -45,6 +45,7 @@ class AudioStream:
         self.frame_rate = decoder.info.frame_rate
         self.timecode = decoder.info.timecode
         self.samples_read = 0
+        self.listeners: list[Callable[[Floats], object]] = []  # each is shown every block
         self._decoder = decoder
         self._channel = channel
 
@@ -62,6 +63,8 @@ class AudioStream:
         for block in self._conditioned(start):
             if len(block):
                 self.samples_read += len(block)
+                for listener in self.listeners:
+                    listener(block)
                 yield block
         if not self.samples_read:
             raise KaeError(f"{self.name}: holds no audio samples")

@@ -1,0 +1,1 @@
+"""One analysis over many recordings: in parallel, past bad files, and resumed after a stop."""
