@@ -1,0 +1,27 @@
+"""Label files: reading and writing every format, and matching the recordings that they name."""
+
+from kae.labels.base import CLIP_COLUMNS, EVENT_COLUMNS, SPAN_COLUMNS, UNLABELLED, Labels, Timeline
+from kae.labels.formats import WRITERS
+from kae.labels.names import FileStem, match_recordings
+from kae.labels.reading import is_label_file, read_labels, read_regions
+from kae.labels.writing import LabelWriter, open_writer, write_labels
+
+FORMATS = tuple(WRITERS)
+
+__all__ = [
+    "CLIP_COLUMNS",
+    "EVENT_COLUMNS",
+    "FORMATS",
+    "SPAN_COLUMNS",
+    "UNLABELLED",
+    "FileStem",
+    "LabelWriter",
+    "Labels",
+    "Timeline",
+    "is_label_file",
+    "match_recordings",
+    "open_writer",
+    "read_labels",
+    "read_regions",
+    "write_labels",
+]

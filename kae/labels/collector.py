@@ -1,0 +1,113 @@
+"""Checks the spans that a reader finds, in the same way for every format."""
+
+import logging
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from kae.errors import KaeError
+from kae.events import Event
+from kae.labels.base import UNLABELLED
+from kae.labels.names import FileStem
+
+log = logging.getLogger(__name__)
+
+MAX_SECONDS = 10_000_000  # 115 days
+
+_TIME = re.compile(
+    r"(?:(?:(\d{1,4}):)?(\d{1,6}):(?=[0-5]?\d(?!\d)))?([-+]?(?:\d+[.,]?\d*+|[.,]\d+)(?:[eE][-+]?\d+)?)\s*(?:s|secs?)?",
+    re.ASCII,
+)
+_LONGEST_TIME = 64  # characters
+_LIKE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+
+def parse_seconds(text: str) -> float | None:
+    """Read `83.5`, `83,5`, `1:23.5` or `0:01:23.5`; None for anything else."""
+    found = _TIME.fullmatch(text) if len(text) <= _LONGEST_TIME else None
+    if not found:
+        return None
+    hours, minutes, seconds = found.groups()
+    value = float(seconds.replace(",", "."))
+    return value if minutes is None else round(3600 * int(hours or 0) + 60 * int(minutes) + value, 9)
+
+
+class Collector:
+    """Gathers the events of one file. Its reader keeps `line` up to date, for the messages."""
+
+    def __init__(self, path: Path, stem: str, *, labelled: bool) -> None:
+        self.path = path
+        self.stem = FileStem(stem)
+        self.labelled = labelled  # false for regions, whose labels mean nothing
+        self.line = 0
+        self.recordings: dict[str, list[Event]] = {}
+        self.first_use: dict[str, str] = {}  # the place of each label
+        self._warnings: dict[str, tuple[str, int]] = {}
+        self._decimal_marks: set[str] = set()
+        self._like_thousands: tuple[int, str] | None = None
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else str(self.path)
+
+    def error(self, cause: str) -> KaeError:
+        return KaeError(f"{self.place}: {cause}")
+
+    def warn(self, cause: str) -> None:
+        """Note a doubt. Each is given once, with its first line and a count."""
+        place, count = self._warnings.get(cause) or (self.place, 0)
+        self._warnings[cause] = (place, count + 1)
+
+    def seconds(self, text: str, role: str) -> float:
+        value = parse_seconds(text)
+        if value is None:
+            found = f"{text[:40]!r} is not a time" if text else "is missing"
+            raise self.error(f"the {role} {found}; write seconds (83.5) or minutes and seconds (1:23.5)")
+        if "," in text or "." in text:
+            self._decimal_marks.add("," if "," in text else ".")
+            if not self._like_thousands and _LIKE_THOUSANDS.fullmatch(text):
+                self._like_thousands = (self.line, text)
+        return value
+
+    def end(self, onset: float, duration: str) -> float:
+        return round(onset + self.seconds(duration, "duration"), 9)
+
+    def confidence(self, text: str) -> float | None:
+        if not text:
+            return None
+        try:
+            value = float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
+        except ValueError:
+            value = -1
+        if 0 <= value <= 1:
+            return value
+        self.warn("ignored a confidence that is not a number in 0..1")
+        return None
+
+    def recording(self, name: str | None) -> list[Event]:
+        """Note that a recording exists, with or without events. None is the one that the file belongs to."""
+        return self.recordings.setdefault(self.stem if name is None else name, [])
+
+    def add(self, name: str | None, event: Event) -> None:
+        events = self.recording(name)
+        if event.offset < event.onset:
+            raise self.error(f"the event ends at {event.offset:g} s, before it starts at {event.onset:g} s")
+        if not 0 <= event.onset <= event.offset <= MAX_SECONDS:
+            raise self.error(f"{event.onset:g} to {event.offset:g} s lies outside 0 to {MAX_SECONDS:,} s")
+        if event.onset == event.offset:
+            self.warn("left out a point label, which has no duration")
+        elif not self.labelled:
+            events.append(replace(event, label=UNLABELLED))
+        elif not event.label:
+            self.warn("left out a span with no label")
+        else:
+            events.append(event)
+            if event.label not in self.first_use:
+                self.first_use[event.label] = self.place
+
+    def finish(self) -> None:
+        if self._like_thousands and len(self._decimal_marks) > 1:
+            self.line, text = self._like_thousands
+            raise self.error(f"{text!r} may be thousands or decimals, as the times use both '.' and ','; use one")
+        for cause, (place, count) in self._warnings.items():
+            log.warning("%s: %s%s", place, cause, f" (and {count - 1} more)" if count > 1 else "")

@@ -1,0 +1,65 @@
+"""Names of recordings and of labels, which two files rarely spell alike."""
+
+import posixpath
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import product
+
+_EXTENSION = re.compile(r"(?<=[^/])\.(?=\d*[A-Za-z])[A-Za-z0-9]{2,5}$")
+_LONGEST_SYMBOL = 2  # phones and song syllables, such as `s` and `S`, differ by case on purpose
+
+
+class FileStem(str):
+    """The name of a recording whose label file does not name it: that file's own name, less the extension."""
+
+
+def without_extension(name: str) -> str:
+    return _EXTENSION.sub("", name)
+
+
+def match_recordings(names: Iterable[str], others: Iterable[str]) -> dict[str, str]:
+    """Map each of `names` to the one of `others` that is the same recording, where there is one.
+
+    Equal paths match first. Then ever more leading folders, and the extension, are left out; such a shortened name
+    matches only if it is unique on both sides.
+    """
+    ours, theirs = list(names), list(others)
+    matches = {name: name for name in set(ours) & set(theirs)}
+    if len(matches) == min(len(ours), len(theirs)):
+        return matches
+    taken = set(matches)
+    our_paths, their_paths = _paths(ours), _paths(theirs)
+    deepest = max(len(parts) for parts in our_paths[0] + their_paths[0])
+    for depth, our_parts, their_parts in product(range(deepest, 0, -1), our_paths, their_paths):
+        candidates = _by_unique_tail(theirs, their_parts, depth)
+        for tail, name in _by_unique_tail(ours, our_parts, depth).items():
+            if name not in matches and tail in candidates and candidates[tail] not in taken:
+                matches[name] = candidates[tail]
+                taken.add(candidates[tail])
+    return matches
+
+
+def _paths(names: list[str]) -> tuple[list[list[str]], list[list[str]]]:
+    """Each name's components: with its extension, and without."""
+    paths = [posixpath.normpath(unicodedata.normalize("NFC", name).replace("\\", "/")) for name in names]
+    return [path.split("/") for path in paths], [without_extension(path).split("/") for path in paths]
+
+
+def _by_unique_tail(names: list[str], paths: list[list[str]], depth: int) -> dict[str, str]:
+    tails = ["/".join(parts[-depth:]) for parts in paths]
+    uses = Counter(tails)
+    return {tail: name for tail, name in zip(tails, names, strict=True) if uses[tail] == 1}
+
+
+def respellings(uses: Mapping[str, int]) -> dict[str, str]:
+    """Map labels that differ from another only in case, spacing or Unicode form to the most used spelling."""
+    usual: dict[str, str] = {}
+    changes = {}
+    for label in sorted(uses, key=lambda label: (uses[label], label), reverse=True):
+        plain = " ".join(unicodedata.normalize("NFC", label).split())
+        spelling = usual.setdefault(plain.casefold() if len(plain) > _LONGEST_SYMBOL else plain, label)
+        if spelling != label:
+            changes[label] = spelling
+    return changes

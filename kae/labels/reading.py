@@ -1,0 +1,91 @@
+"""Reads a label file of any format, or a folder of them."""
+
+import json
+import logging
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from kae.errors import KaeError
+from kae.events import Event
+from kae.labels.collector import Collector
+from kae.labels.formats import reader_for, split_name
+from kae.labels.names import respellings
+
+log = logging.getLogger(__name__)
+
+MAX_LINES = 5_000_000
+MAX_BYTES = 500_000_000
+
+# Files that lie beside recordings and do not hold their events.
+_OTHER_STEMS = {"regions", "contexts", "backgrounds", "manifest", "readme", "license", "licenses", "licence"}
+
+
+def read_labels(path: str | Path) -> dict[str, list[Event]]:
+    """Give each recording's events, in the file's order. A file that names no recording is keyed by a `FileStem`."""
+    files = _read_folder(Path(path)) if Path(path).is_dir() else [_read_file(Path(path))]
+    recordings: dict[str, list[Event]] = {}
+    sources: dict[str, Path] = {}
+    for found in files:
+        for name, events in found.recordings.items():
+            if sources.setdefault(name, found.path) != found.path:
+                raise KaeError(f"{found.path}: {sources[name]} labels the recording {name!r} too; keep one of them")
+            recordings[name] = events
+    changes = respellings(Counter(event.label for events in recordings.values() for event in events))
+    for label, usual in changes.items():
+        place = next(found.first_use[label] for found in files if label in found.first_use)
+        log.warning("%s: read %r as %r, its usual spelling here", place, label, usual)
+    for events in recordings.values():
+        events[:] = (
+            replace(event, label=changes[event.label]) if event.label in changes else event for event in events
+        )
+    return recordings
+
+
+def read_regions(path: str | Path) -> dict[str, list[Event]]:
+    """Give the spans of each recording that were labelled. Any label file will do; its labels are ignored."""
+    return _read_file(Path(path), labelled=False).recordings
+
+
+def is_label_file(path: Path) -> bool:
+    """Whether a file found among recordings should hold their events, going by its name."""
+    stem, format = split_name(path.name)
+    return format is not None and not stem.startswith((".", "~$")) and stem.casefold() not in _OTHER_STEMS
+
+
+def _read_folder(folder: Path) -> list[Collector]:
+    if (folder / "events.tsv").is_file():
+        return [_read_file(folder / "events.tsv")]
+    paths = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if is_label_file(path) and path.is_file()]
+    paths = [path for path in paths if not any(part.startswith(".") for part in path.parts)]
+    if not paths:
+        raise KaeError(f"{folder}: no label files in this folder")
+    return [_read_file(folder / path, within=path.parent) for path in paths]
+
+
+def _read_file(path: Path, *, within: Path = Path(), labelled: bool = True) -> Collector:
+    stem, format = split_name(path.name)
+    found = Collector(path, (within / stem).as_posix(), labelled=labelled)
+    text = _read_text(path)
+    reader_for(format, text)(text, found)
+    found.finish()
+    return found
+
+
+def _read_text(path: Path) -> str:
+    raw, lines = bytearray(), 0
+    size = path.stat().st_size  # 0 for a pipe
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            raw += block
+            lines += max(block.count(b"\n"), block.count(b"\r"))
+            if lines > MAX_LINES or max(size, len(raw)) > MAX_BYTES:
+                raise KaeError(f"{path}: over the limit of {MAX_LINES:,} lines or {MAX_BYTES // 10**6} MB; split it")
+    try:
+        text = raw.decode(json.detect_encoding(raw))  # Praat and Excel save UTF-16
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise KaeError(f"{path}:{line}: not text in UTF-8; save the labels as UTF-8 text or CSV") from error
+    if "\0" in text:
+        raise KaeError(f"{path}: not a text file")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
