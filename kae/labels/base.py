@@ -19,11 +19,11 @@ CLIP_COLUMNS = ("filename", "event_label", "confidence")
 UNLABELLED = "segment"  # the label of a span in a file that has no labels at all
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Timeline:
     """What some formats need to know about a recording."""
 
-    duration: float | None = None
+    duration: float | None = None  # read after the last event, so a pipe may set it that late
     frame_rate: Fraction | None = None
     timecode: str | None = None  # of the first frame; "01:00:00;00" is drop-frame
 

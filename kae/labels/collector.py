@@ -94,7 +94,8 @@ class Collector:
             raise self.error(f"the event ends at {event.offset:g} s, before it starts at {event.onset:g} s")
         if not 0 <= event.onset <= event.offset <= MAX_SECONDS:
             raise self.error(f"{event.onset:g} to {event.offset:g} s lies outside 0 to {MAX_SECONDS:,} s")
-        if event.onset == event.offset:
+        # Editors mark points on purpose. In a list of recordings' events it is an event, which sed_eval counts.
+        if event.onset == event.offset and name is None:
             self.warn("left out a point label, which has no duration")
         elif not self.labelled:
             events.append(replace(event, label=UNLABELLED))
@@ -102,6 +103,8 @@ class Collector:
             self.warn("left out a span with no label")
         else:
             events.append(event)
+            if event.onset == event.offset:
+                self.warn("an event has no duration")
             if event.label not in self.first_use:
                 self.first_use[event.label] = self.place
 

@@ -23,7 +23,25 @@ _OTHER_STEMS = {"regions", "contexts", "backgrounds", "manifest", "readme", "lic
 
 def read_labels(path: str | Path) -> dict[str, list[Event]]:
     """Give each recording's events, in the file's order. A file that names no recording is keyed by a `FileStem`."""
-    files = _read_folder(Path(path)) if Path(path).is_dir() else [_read_file(Path(path))]
+    return _read(Path(path), labelled=True)
+
+
+def read_regions(path: str | Path) -> dict[str, list[Event]]:
+    """Give the spans of each recording. Any label file will do; its labels are ignored."""
+    return _read(Path(path), labelled=False)
+
+
+def is_label_file(path: Path) -> bool:
+    """Whether a file found among recordings should hold their events, going by its name."""
+    stem, format = split_name(path.name)
+    return format is not None and not stem.startswith((".", "~$")) and stem.casefold() not in _OTHER_STEMS
+
+
+def _read(path: Path, *, labelled: bool) -> dict[str, list[Event]]:
+    if path.is_dir():
+        files = [_read_file(path / part, part.parent, labelled=labelled) for part in _label_files(path)]
+    else:
+        files = [_read_file(path, Path(), labelled=labelled)]
     recordings: dict[str, list[Event]] = {}
     sources: dict[str, Path] = {}
     for found in files:
@@ -42,28 +60,17 @@ def read_labels(path: str | Path) -> dict[str, list[Event]]:
     return recordings
 
 
-def read_regions(path: str | Path) -> dict[str, list[Event]]:
-    """Give the spans of each recording that were labelled. Any label file will do; its labels are ignored."""
-    return _read_file(Path(path), labelled=False).recordings
-
-
-def is_label_file(path: Path) -> bool:
-    """Whether a file found among recordings should hold their events, going by its name."""
-    stem, format = split_name(path.name)
-    return format is not None and not stem.startswith((".", "~$")) and stem.casefold() not in _OTHER_STEMS
-
-
-def _read_folder(folder: Path) -> list[Collector]:
+def _label_files(folder: Path) -> list[Path]:
     if (folder / "events.tsv").is_file():
-        return [_read_file(folder / "events.tsv")]
+        return [Path("events.tsv")]
     paths = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if is_label_file(path) and path.is_file()]
     paths = [path for path in paths if not any(part.startswith(".") for part in path.parts)]
     if not paths:
         raise KaeError(f"{folder}: no label files in this folder")
-    return [_read_file(folder / path, within=path.parent) for path in paths]
+    return paths
 
 
-def _read_file(path: Path, *, within: Path = Path(), labelled: bool = True) -> Collector:
+def _read_file(path: Path, within: Path, *, labelled: bool) -> Collector:
     stem, format = split_name(path.name)
     found = Collector(path, (within / stem).as_posix(), labelled=labelled)
     text = _read_text(path)

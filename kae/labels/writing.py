@@ -15,8 +15,6 @@ from kae.labels.base import EVENT_COLUMNS, Labels, Renderer, Timeline
 from kae.labels.formats import WRITERS, split_name
 from kae.labels.names import without_extension
 
-_UNKNOWN = Timeline()
-
 
 class LabelWriter:
     """Takes one recording after another; `open_writer` makes it."""
@@ -26,9 +24,9 @@ class LabelWriter:
         self._destination = destination
         self._live = live
 
-    def write(self, name: str, events: Iterable[Event], timeline: Timeline = _UNKNOWN) -> None:
+    def write(self, name: str, events: Iterable[Event], timeline: Timeline | None = None) -> None:
         """Standard output gets each event as `events` yields it. A file gets all of them or, on an error, none."""
-        pieces = self._renderer.body(name, events if self._live else list(events), timeline)
+        pieces = self._renderer.body(name, events if self._live else list(events), timeline or Timeline())
         if isinstance(self._destination, dict):
             with _new_file(self._destination[name]) as file:
                 file.writelines([self._renderer.head(), *pieces, self._renderer.tail()])

@@ -1,0 +1,34 @@
+"""Checks of arguments that `kae score` and `kae report` share."""
+
+import argparse
+from collections.abc import Iterable
+from pathlib import Path
+
+from kae.errors import UsageError, unknown_name
+from kae.labels import Labels, is_label_file
+
+
+def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
+    """Refuse an -o that is a folder, an input, or a label file in an input folder."""
+    if output.is_dir():
+        raise UsageError(f"{output}: is a folder; give a file as -o")
+    if not output.is_file():
+        return
+    for source in inputs:
+        inside = source and is_label_file(output) and output.resolve().is_relative_to(source.resolve())
+        if inside or (source and source.exists() and output.samefile(source)):
+            raise UsageError(f"{output}: is an input, which -o never overwrites")
+
+
+def label_list(text: str) -> list[str]:
+    labels = [label.strip() for label in text.split(",") if label.strip()]
+    if not labels:
+        raise argparse.ArgumentTypeError("expected labels with commas between them")
+    return labels
+
+
+def check_labels(wanted: Iterable[str], sides: Iterable[Labels]) -> None:
+    present = {event.label for side in sides for events in side.values() for event in events}
+    for label in wanted:
+        if label not in present:
+            raise UsageError(f"--labels: {unknown_name('label', label, present)}")

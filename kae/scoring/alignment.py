@@ -1,0 +1,107 @@
+"""Puts a reference and the systems to be scored on one list of recordings and one list of classes."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kae.arrays import Floats, Ints
+from kae.errors import KaeError
+from kae.labels import FileStem, Labels, match_recordings
+from kae.labels.names import respellings
+from kae.scoring.spans import Spans
+
+_ENOUGH_RECORDINGS = 5
+_STRETCHES = 20
+_MOST_UNITS = 1000
+
+
+@dataclass(frozen=True)
+class Aligned:
+    recordings: list[str]
+    classes: list[str]
+    reference: Spans
+    systems: list[Spans]
+    names: list[dict[int, str]]  # what the reference, and then each system, calls the recordings that it has
+    outside_regions: list[str]
+    respelt: dict[str, str]
+
+    @cached_property
+    def extents(self) -> Floats:
+        """The latest offset in each recording."""
+        extents = np.zeros(len(self.recordings))
+        for spans in (self.reference, *self.systems):
+            np.maximum.at(extents, spans.recording, spans.offset)
+        return extents
+
+    # Counts are kept by the unit that the bootstrap draws: a recording, a stretch of one where there are few, or a
+    # group of them where there are very many.
+    @property
+    def stretches(self) -> int:
+        count = max(1, len(self.recordings))
+        return 1 if count >= _ENOUGH_RECORDINGS else -(-_STRETCHES // count)
+
+    @property
+    def units(self) -> int:
+        return max(1, min(len(self.recordings) * self.stretches, _MOST_UNITS))
+
+    def unit_at(self, recording: Ints, seconds: Floats) -> Ints:
+        stretch = (seconds / np.maximum(self.extents[recording], 1e-9) * self.stretches).astype(int)
+        return (recording * self.stretches + np.clip(stretch, 0, self.stretches - 1)) % self.units
+
+
+def pair_recordings(names: Iterable[str], others: Iterable[str]) -> dict[str, str]:
+    """As `match_recordings`; but a lone recording known only by its label file's name is the other side's lone one."""
+    ours, theirs = list(names), list(others)
+    if len(ours) == len(theirs) == 1 and (isinstance(ours[0], FileStem) or isinstance(theirs[0], FileStem)):
+        return {ours[0]: theirs[0]}
+    return match_recordings(ours, theirs)
+
+
+def align(
+    reference: Labels, systems: Sequence[Labels], regions: Labels | None = None, labels: Iterable[str] | None = None
+) -> Aligned:
+    sides = [reference, *systems]
+    recordings: list[str] = []
+    names = []
+    for side in sides:
+        known = {theirs: ours for ours, theirs in pair_recordings(side, recordings).items()}
+        own = {index: known[name] for index, name in enumerate(recordings) if name in known}
+        paired = set(own.values())
+        new = [name for name in side if name not in paired]
+        names.append(own | dict(enumerate(new, len(recordings))))
+        recordings += new
+
+    wanted = None if labels is None else list(labels)
+    used = [{event.label for events in side.values() for event in events} for side in sides]
+    # The spelling that was asked for wins, and then the reference's.
+    rank = Counter(dict.fromkeys(set().union(*used), 1)) + Counter(used[0]) + Counter((wanted or []) * 2)
+    respelt = respellings(rank)
+    classes = sorted({respelt.get(label, label) for label in (rank if wanted is None else wanted)})
+    numbers = {label: number for number, label in enumerate(classes)}
+    numbers |= {label: numbers[usual] for label, usual in respelt.items() if usual in numbers}
+    spans = [_pack(side, own, numbers) for side, own in zip(sides, names, strict=True)]
+
+    outside = []
+    if regions is not None:
+        found = pair_recordings(recordings, regions)
+        if recordings and not found:
+            raise KaeError(f"the regions name none of the recordings, such as {recordings[0]!r}")
+        outside = [name for name in recordings if name not in found]
+        own = {index: found[name] for index, name in enumerate(recordings) if name in found}
+        scored = _pack(regions, own, {event.label: 0 for events in regions.values() for event in events}).merged()
+        spans = [side.within(scored) for side in spans]
+    return Aligned(recordings, classes, spans[0], spans[1:], names, outside, respelt)
+
+
+def _pack(side: Labels, names: dict[int, str], numbers: dict[str, int]) -> Spans:
+    rows = [
+        (recording, numbers[event.label], event.onset, event.offset, place)
+        for recording, name in names.items()
+        for place, event in enumerate(side[name])
+        if event.label in numbers
+    ]
+    recording, label, onset, offset, source = np.array(rows, float).reshape(-1, 5).T
+    return Spans(recording.astype(int), label.astype(int), onset.copy(), offset.copy(), source.astype(int))
