@@ -7,6 +7,10 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that `kae --help` waits for no numerical library.
 _HOMES = {
+    "Detector": "kae.detection.detector",
+    "LiveStream": "kae.detection.detector",
+    "load_model": "kae.model",
+    "save_model": "kae.model",
     "Event": "kae.events",
     "KaeError": "kae.errors",
 }

@@ -1,9 +1,23 @@
-"""Names for the array types in annotations."""
+"""Names for the array types in annotations, and the forms that the C core takes."""
 
 from typing import Any
 
-from numpy.typing import NDArray
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[Any]
 Ints = NDArray[Any]
 Bools = NDArray[Any]
+
+
+def as_float32(values: ArrayLike) -> Floats:
+    return np.ascontiguousarray(values, np.float32)
+
+
+def as_int32(values: ArrayLike) -> Ints:
+    return np.ascontiguousarray(values, np.int32)
+
+
+def starts_of(lengths: ArrayLike) -> Ints:
+    """Where each of consecutive pieces begins, and where the last ends."""
+    return as_int32(np.concatenate([[0], np.cumsum(lengths)]))

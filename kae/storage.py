@@ -76,6 +76,11 @@ def read_header(folder: Path) -> dict[str, Any]:
         return header
 
 
+def version_of(header: Mapping[str, Any]) -> str:
+    """A short name for a model's exact content, since the header holds the checksums of the rest."""
+    return _checksum(json.dumps(header, sort_keys=True).encode())[:12]
+
+
 @contextmanager
 def load(folder: Path, kind: str) -> Iterator[Stored]:
     """Open a model. A missing key or a bad value met inside the `with` block is reported as damage."""

@@ -1,10 +1,15 @@
 """Framing, mel filters and cepstra."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from kae.arrays import Floats
+from kae import _core
+from kae.arrays import Floats, as_float32
+from kae.settings import require
+
+MAX_WINDOW = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -15,6 +20,11 @@ class Framing:
     window: int
     hop: int
 
+    def __post_init__(self) -> None:
+        require(self.rate > 0, "the sample rate must be positive")
+        require(1 <= self.hop <= self.window, "the hop must be at least one sample and at most one frame")
+        require(4 <= self.window <= MAX_WINDOW, f"a frame must hold 4 to {MAX_WINDOW} samples")
+
     @property
     def fft_size(self) -> int:
         return max(16, 1 << (self.window - 1).bit_length())
@@ -22,6 +32,12 @@ class Framing:
     @property
     def frequencies(self) -> Floats:
         return np.fft.rfftfreq(self.fft_size, 1 / self.rate)
+
+    @cached_property
+    def taper(self) -> Floats:
+        """The window, scaled so that the bins of a power spectrum add up to the frame's mean square."""
+        hann = np.hanning(self.window + 1)[:-1]
+        return as_float32(hann * np.sqrt(2 / (self.fft_size * (hann**2).sum())))
 
     def count(self, samples: int) -> int:
         return -(-samples // self.hop)
@@ -46,14 +62,5 @@ def dct_matrix(coefficients: int, bands: int) -> Floats:
 
 
 def band_powers(samples: Floats, framing: Framing, filters: Floats) -> Floats:
-    """The power in each filter, as [frame, band]. All bins together hold the frame's mean square, less its DC."""
-    from scipy.fft import rfft
-
-    count = framing.count(len(samples))
-    before = (framing.window - framing.hop) // 2
-    padded = np.pad(samples.astype(np.float32), (before, framing.window), mode="symmetric")
-    frames = np.lib.stride_tricks.sliding_window_view(padded, framing.window)[:: framing.hop][:count]
-    window = np.hanning(framing.window + 1)[:-1]
-    window = (window * np.sqrt(2 / (framing.fft_size * (window**2).sum()))).astype(np.float32)
-    spectrum = rfft((frames - frames.mean(1, keepdims=True)) * window, framing.fft_size)
-    return (spectrum.real**2 + spectrum.imag**2) @ filters.T
+    """The power in each filter, as [frame, band]. Each frame's mean is removed first."""
+    return _core.band_powers(as_float32(samples), framing.taper, framing.hop, as_float32(filters))

@@ -1,0 +1,314 @@
+# cython: language_level=3, boundscheck=False, wraparound=False
+"""Binds the C kernels. Every shape and index is checked here, and the work is done without the GIL."""
+
+import os
+
+import numpy as np
+
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport INT32_MAX, int32_t
+
+
+cdef extern from "search.h" nogil:
+    enum: KAE_NO_MEMORY, KAE_NO_PATH, KAE_BANDS, KAE_CEPSTRA, KAE_FEATURES, KAE_GROUP
+
+    ctypedef struct kae_signal:
+        const float *samples
+        ptrdiff_t length
+        const float *window
+        int window_size, hop, fft_size
+        const float *filters
+        int bands
+
+    ctypedef struct kae_classic:
+        float bin_hz
+        const int32_t *share_edges
+        const int32_t *flux_edges
+        const float *dct
+        const float *lag_gain
+        int min_lag, max_lag
+
+    ctypedef struct kae_gaussians:
+        const float *rows
+        int count, dim
+
+    ctypedef struct kae_graph:
+        int groups, emitting_groups
+        const int32_t *first_row
+        const int32_t *source
+        const float *weight
+        const int32_t *column
+        const float *final
+
+    ctypedef struct kae_tokens:
+        float scale, beam
+
+    ctypedef struct kae_kernels:
+        const char *name
+        int (*band_powers)(const kae_signal *, float *) noexcept nogil
+        int (*classic_features)(const kae_signal *, const kae_classic *, float *) noexcept nogil
+        int (*mixture_scores)(const kae_gaussians *, const int32_t *, const int32_t *, int, const float *,
+                              const int32_t *, ptrdiff_t, float *) noexcept nogil
+        int (*best_gaussians)(const kae_gaussians *, const float *, ptrdiff_t, int32_t *) noexcept nogil
+        int (*accumulate)(const kae_gaussians *, const float *, const float *, ptrdiff_t, double *,
+                          double *) noexcept nogil
+
+    ctypedef struct kae_search:
+        const kae_kernels *kernels
+        kae_graph graph
+        kae_tokens tokens
+        ptrdiff_t max_delay, pending
+        int interval
+        double score
+
+    const kae_kernels *kae_available_kernels(int)
+    int kae_forward_backward(const float *, ptrdiff_t, int, const double *, const double *, float *, double *, double *)
+    int kae_search_open(kae_search *, int)
+    void kae_search_close(kae_search *)
+    ptrdiff_t kae_search_advance(kae_search *, const float *, ptrdiff_t, int, int32_t *)
+    ptrdiff_t kae_search_finish(kae_search *, int32_t *)
+
+
+BANDS = KAE_BANDS
+CEPSTRA = KAE_CEPSTRA
+GROUP = KAE_GROUP
+cdef enum:
+    MAX_FFT_SIZE = 1 << 16
+    MAX_WIDTH = 1 << 14  # bands, dimensions, or states of one HMM
+    MAX_COUNT = 1 << 24  # Gaussians, columns or slots
+
+cdef const kae_kernels *kernels = kae_available_kernels(0)
+
+
+def instruction_sets():
+    """The builds of the kernels that this processor can run, fastest first."""
+    names = []
+    while kae_available_kernels(len(names)):
+        names.append(kae_available_kernels(len(names)).name.decode())
+    return names
+
+
+def instruction_set():
+    return kernels.name.decode()
+
+
+def use_instruction_set(name):
+    global kernels
+    names = instruction_sets()
+    require(name in names, f"this processor runs the instruction sets {names}, not {name!r}")
+    kernels = kae_available_kernels(names.index(name))
+
+
+use_instruction_set(os.environ.get("KAE_INSTRUCTION_SET") or instruction_set())
+
+
+cdef int require(bint condition, str complaint) except -1:
+    if not condition:
+        raise ValueError(complaint)
+    return 0
+
+
+cdef ptrdiff_t checked(ptrdiff_t status) except -1:
+    if status == KAE_NO_MEMORY:
+        raise MemoryError()
+    require(status != KAE_NO_PATH, "no path through the graph fits the scores")
+    return status
+
+
+cdef bint within(const int32_t[::1] values, Py_ssize_t end) noexcept:
+    cdef Py_ssize_t i
+    cdef bint inside = True
+    for i in range(values.shape[0]):
+        inside &= (values[i] >= 0) & (values[i] < end)
+    return inside
+
+
+cdef bint rising(const int32_t[::1] values, int least_step, Py_ssize_t last) noexcept:
+    cdef Py_ssize_t i
+    if not within(values, last + 1):
+        return False
+    for i in range(1, values.shape[0]):
+        if values[i] - values[i - 1] < least_step:
+            return False
+    return True
+
+
+cdef kae_signal as_signal(const float[::1] samples, const float[::1] window, int hop,
+                          const float[:, ::1] filters) except *:
+    cdef Py_ssize_t size = 2 * (filters.shape[1] - 1)
+    require(16 <= size <= MAX_FFT_SIZE and size & (size - 1) == 0, "the filters fit no transform size")
+    require(1 <= hop <= window.shape[0] <= size, "the hop must fit the window, and the window the transform")
+    require(1 <= filters.shape[0] <= MAX_WIDTH, "too few or too many filters")
+    return kae_signal(&samples[0], samples.shape[0], &window[0], window.shape[0], hop, size, &filters[0, 0],
+                      filters.shape[0])
+
+
+def band_powers(const float[::1] samples not None, const float[::1] window not None, int hop,
+                const float[:, ::1] filters not None):
+    cdef kae_signal signal = as_signal(samples, window, hop, filters)
+    result = np.empty(((signal.length + hop - 1) // hop, signal.bands), np.float32)
+    cdef float[:, ::1] out = result
+    with nogil:
+        status = kernels.band_powers(&signal, &out[0, 0])
+    checked(status)
+    return result
+
+
+def classic_features(const float[::1] samples not None, const float[::1] window not None, int hop,
+                     const float[:, ::1] filters not None, const float[:, ::1] dct not None,
+                     const int32_t[::1] share_edges not None, const int32_t[::1] flux_edges not None,
+                     const float[::1] lag_gain not None, int min_lag, float bin_hz):
+    cdef kae_signal signal = as_signal(samples, window, hop, filters)
+    cdef int bins = filters.shape[1]
+    require(dct.shape[0] == KAE_CEPSTRA and dct.shape[1] == signal.bands, "the DCT does not fit the filters")
+    require(share_edges.shape[0] == KAE_BANDS + 1 and rising(share_edges, 1, bins), "bad edges of the energy bands")
+    require(flux_edges.shape[0] == KAE_BANDS + 2 and rising(flux_edges, 1, bins - 1), "bad edges of the flux bands")
+    require(2 <= lag_gain.shape[0] <= bins and min_lag >= 2, "bad range of lags")
+    cdef kae_classic classic = kae_classic(bin_hz, &share_edges[0], &flux_edges[0], &dct[0, 0], &lag_gain[0], min_lag,
+                                           lag_gain.shape[0] - 2)
+    result = np.empty(((signal.length + hop - 1) // hop, KAE_FEATURES), np.float32)
+    cdef float[:, ::1] out = result
+    with nogil:
+        status = kernels.classic_features(&signal, &classic, &out[0, 0])
+    checked(status)
+    return result
+
+
+cdef kae_gaussians as_gaussians(const float[:, ::1] rows, const float[:, ::1] frames) except *:
+    require(1 <= rows.shape[0] <= MAX_COUNT, "too few or too many Gaussians")
+    require(1 <= frames.shape[1] <= MAX_WIDTH and rows.shape[1] == 2 * frames.shape[1] + 1,
+            "the frames and the Gaussians differ in dimension")
+    require(frames.shape[0] <= INT32_MAX, "too many frames")
+    return kae_gaussians(&rows[0, 0], rows.shape[0], frames.shape[1])
+
+
+def mixture_scores(const float[:, ::1] rows not None, const int32_t[::1] members not None,
+                   const int32_t[:, ::1] first not None, const float[:, ::1] frames not None,
+                   const int32_t[::1] cells not None):
+    """Score frame t on column j by `members[first[cells[t], j]:first[cells[t], j + 1]]`."""
+    cdef kae_gaussians gaussians = as_gaussians(rows, frames)
+    cdef Py_ssize_t columns = first.shape[1] - 1, cell
+    cdef int status
+    require(1 <= columns <= MAX_COUNT, "too few or too many columns")
+    require(cells.shape[0] == frames.shape[0] and within(cells, first.shape[0]), "each frame needs a valid cell")
+    cdef const int32_t[::1] order = np.argsort(cells, kind="stable").astype(np.int32)
+    cdef const Py_ssize_t[::1] sizes = np.bincount(cells, minlength=first.shape[0])
+    for cell in range(first.shape[0]):
+        if sizes[cell]:
+            require(rising(first[cell], 1, members.shape[0]), "each column needs members")
+            require(within(members[first[cell, 0]:first[cell, columns]], gaussians.count), "a member is no Gaussian")
+    result = np.empty((frames.shape[0], columns), np.float32)
+    cdef float[:, ::1] out = result
+    cdef Py_ssize_t done = 0
+    status = 0
+    with nogil:
+        for cell in range(first.shape[0]):
+            if sizes[cell] and not status:
+                status = kernels.mixture_scores(&gaussians, &members[0], &first[cell, 0], columns, &frames[0, 0],
+                                                &order[done], sizes[cell], &out[0, 0])
+                done += sizes[cell]
+    checked(status)
+    return result
+
+
+def best_gaussians(const float[:, ::1] rows not None, const float[:, ::1] frames not None):
+    cdef kae_gaussians gaussians = as_gaussians(rows, frames)
+    result = np.empty(frames.shape[0], np.int32)
+    cdef int32_t[::1] out = result
+    with nogil:
+        status = kernels.best_gaussians(&gaussians, &frames[0, 0], frames.shape[0], &out[0])
+    checked(status)
+    return result
+
+
+def accumulate(const float[:, ::1] rows not None, const float[:, ::1] frames not None,
+               const float[::1] weights not None):
+    """Each Gaussian's [occupancy, sums, sums of squares], and the weighted log-likelihood."""
+    cdef kae_gaussians gaussians = as_gaussians(rows, frames)
+    require(weights.shape[0] == frames.shape[0], "each frame needs a weight")
+    result = np.zeros((rows.shape[0], rows.shape[1]))
+    cdef double[:, ::1] stats = result
+    cdef double log_likelihood = 0
+    with nogil:
+        status = kernels.accumulate(&gaussians, &frames[0, 0], &weights[0], frames.shape[0], &stats[0, 0],
+                                    &log_likelihood)
+    checked(status)
+    return result, log_likelihood
+
+
+def forward_backward(const float[:, ::1] scores not None, const int32_t[::1] starts not None,
+                     const double[::1] initial not None, const double[:, ::1] transitions not None):
+    """State posteriors, transition counts and log-likelihood of the sequences `scores[starts[i]:starts[i + 1]]`."""
+    cdef Py_ssize_t states = scores.shape[1], last = starts.shape[0] - 1, i
+    cdef int status = 0
+    require(1 <= states <= MAX_WIDTH and initial.shape[0] == transitions.shape[0] == transitions.shape[1] == states,
+            "the scores and the topology differ in their states")
+    require(last >= 1 and rising(starts, 1, scores.shape[0]) and starts[0] == 0 and starts[last] == scores.shape[0],
+            "the sequences must tile the scores")
+    posteriors, counts = np.empty((scores.shape[0], states), np.float32), np.zeros((states, states))
+    cdef float[:, ::1] posterior_view = posteriors
+    cdef double[:, ::1] count_view = counts
+    cdef double log_likelihood = 0
+    with nogil:
+        for i in range(last):
+            status |= kae_forward_backward(&scores[starts[i], 0], starts[i + 1] - starts[i], states, &initial[0],
+                                           &transitions[0, 0], &posterior_view[starts[i], 0], &count_view[0, 0],
+                                           &log_likelihood)
+    checked(status)
+    return posteriors, counts, log_likelihood
+
+
+cdef class Search:
+    """The search of one recording, over the tables that kernels.h describes. It yields slots."""
+
+    cdef kae_search search
+    cdef object tables  # keeps alive what `search.graph` points to
+    cdef int columns
+    cdef bint ready
+
+    def __cinit__(self, const int32_t[::1] first_row not None, const int32_t[::1] source not None,
+                  const float[:, ::1] weight not None, const int32_t[::1] column not None,
+                  const float[::1] final not None, int start, int columns, float scale, float beam,
+                  Py_ssize_t max_delay, int interval):
+        cdef Py_ssize_t groups = first_row.shape[0] - 1, slots = groups * KAE_GROUP, emitting = column.shape[0]
+        require(0 < emitting <= slots <= MAX_COUNT and emitting % KAE_GROUP == 0 and final.shape[0] == slots,
+                "the slots do not fill their groups")
+        require(weight.shape[0] == source.shape[0] and weight.shape[1] == KAE_GROUP, "each row needs its weights")
+        require(rising(first_row, 0, source.shape[0]) and within(source, slots), "an arc lies outside the graph")
+        require(within(column, columns) and 0 <= start < slots, "a column or the start lies outside its range")
+        require(beam > 0 and max_delay >= 0 and interval >= 1, "bad beam, delay or interval")
+        self.tables = (first_row, source, weight, column, final)
+        self.columns = columns
+        self.search.kernels = kernels
+        self.search.graph = kae_graph(groups, emitting // KAE_GROUP, &first_row[0], &source[0], &weight[0, 0],
+                                      &column[0], &final[0])
+        self.search.tokens.scale, self.search.tokens.beam = scale, beam
+        self.search.max_delay, self.search.interval = max_delay, interval
+        checked(kae_search_open(&self.search, start))
+        self.ready = True
+
+    def __dealloc__(self):
+        kae_search_close(&self.search)
+
+    @property
+    def score(self):
+        return self.search.score
+
+    def advance(self, const float[:, ::1] scores not None):
+        require(scores.shape[1] == self.columns, "the scores and the graph differ in their columns")
+        cdef int32_t[::1] path = self.claim(scores.shape[0])
+        with nogil:
+            count = kae_search_advance(&self.search, &scores[0, 0], scores.shape[0], self.columns, &path[0])
+        checked(count)
+        self.ready = True
+        return np.asarray(path)[:count]
+
+    def finish(self):
+        cdef int32_t[::1] path = self.claim(0)
+        kae_search_finish(&self.search, &path[0])
+        return np.asarray(path)
+
+    cdef claim(self, Py_ssize_t frames):
+        require(self.ready, "the search has ended, has failed or is in use by another thread")
+        self.ready = False
+        return np.empty(self.search.pending + frames, np.int32)

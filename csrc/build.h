@@ -1,0 +1,12 @@
+/* The one source of the vector kernels. Each build_*.c includes it for one instruction set. */
+#include "vector.h"
+
+#include "spectrum.h"
+
+#include "classic.h"
+#include "mixture.h"
+#include "viterbi.h"
+
+const kae_kernels TABLE = {
+    NAME, band_powers, classic_features, mixture_scores, best_gaussians, accumulate, follow_epsilons, viterbi_step,
+};

@@ -1,0 +1,48 @@
+from kae.arrays import Floats, Ints
+
+BANDS: int
+CEPSTRA: int
+GROUP: int
+
+def instruction_sets() -> list[str]: ...
+def instruction_set() -> str: ...
+def use_instruction_set(name: str) -> None: ...
+def band_powers(samples: Floats, window: Floats, hop: int, filters: Floats) -> Floats: ...
+def classic_features(
+    samples: Floats,
+    window: Floats,
+    hop: int,
+    filters: Floats,
+    dct: Floats,
+    share_edges: Ints,
+    flux_edges: Ints,
+    lag_gain: Floats,
+    min_lag: int,
+    bin_hz: float,
+) -> Floats: ...
+def mixture_scores(rows: Floats, members: Ints, first: Ints, frames: Floats, cells: Ints) -> Floats: ...
+def best_gaussians(rows: Floats, frames: Floats) -> Ints: ...
+def accumulate(rows: Floats, frames: Floats, weights: Floats) -> tuple[Floats, float]: ...
+def forward_backward(
+    scores: Floats, starts: Ints, initial: Floats, transitions: Floats
+) -> tuple[Floats, Floats, float]: ...
+
+class Search:
+    def __init__(
+        self,
+        first_row: Ints,
+        source: Ints,
+        weight: Floats,
+        column: Ints,
+        final: Floats,
+        start: int,
+        columns: int,
+        scale: float,
+        beam: float,
+        max_delay: int,
+        interval: int,
+    ) -> None: ...
+    @property
+    def score(self) -> float: ...
+    def advance(self, scores: Floats) -> Ints: ...
+    def finish(self) -> Ints: ...

@@ -1,0 +1,1 @@
+"""From audio, through a model, to events."""

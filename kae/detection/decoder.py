@@ -1,0 +1,120 @@
+"""From frame scores to events."""
+
+from collections.abc import Iterable
+from itertools import starmap
+
+import numpy as np
+
+from kae.arrays import Floats, Ints, starts_of
+from kae.detection.smoother import Run, Smoother
+from kae.errors import UsageError, unknown_name
+from kae.events import Event
+from kae.model import Model
+from kae.search.sounds import column_owners
+from kae.search.viterbi import SearchTables, Viterbi
+
+CHECK_SECONDS = 0.25  # how often the search looks for what has become certain
+SENSITIVITY_RANGE = 8.0  # log prior given to the effects, from the lowest sensitivity to the highest
+
+
+class Decoder:
+    """A model made ready for searching, and the choice of what to report. It does not change, so threads share it."""
+
+    def __init__(
+        self, model: Model, sensitivity: float = 0.5, labels: Iterable[str] | None = None, backgrounds: bool = False
+    ) -> None:
+        if not 0 <= sensitivity <= 1:
+            raise UsageError(f"the sensitivity must lie between 0 and 1, not {sensitivity}")
+        self.model = model
+        self.owners = column_owners(model.sounds)
+        is_effect = np.array([not sound.background for sound in model.sounds])
+        self.reported = is_effect.copy() if labels is None else np.isin(model.names, _resolve(labels, model.names))
+        self.reported |= ~is_effect & backgrounds
+        self.bonus = (model.decoding.scale * SENSITIVITY_RANGE * (sensitivity - 0.5) * is_effect)[self.owners]
+        self._tables = SearchTables(model.graph, model.scorer.columns, self.bonus)
+        self._first_columns = starts_of([sound.states for sound in model.sounds])[:-1]
+        self._biases = np.array([sound.bias for sound in model.sounds], np.float32)
+        self._beam = model.decoding.beam + max(0, model.decoding.penalty + max(sound.penalty for sound in model.sounds))
+
+    def search(self) -> Viterbi:
+        decoding, hop = self.model.decoding, self.model.hop_seconds
+        interval = max(1, round(CHECK_SECONDS / hop))
+        return Viterbi(self._tables, decoding.scale, self._beam, round(decoding.max_delay / hop), interval)
+
+    def align(self, scores: Floats) -> Ints:
+        """The column of each frame of a whole recording."""
+        search = self.search()
+        return np.concatenate([search.push(scores), search.finish()])
+
+    def decode(self, scores: Floats, duration: float | None = None) -> list[Event]:
+        """The events of a whole recording."""
+        stream = EventStream(self)
+        return stream.push(scores) + stream.finish(duration)
+
+    def runs(self, path: Ints, scores: Floats, start: int) -> list[Run]:
+        """Cut a stretch of path, which begins at frame `start`, where its sound changes."""
+        if not len(path):
+            return []
+        sounds = self.owners[path]
+        starts = np.flatnonzero(np.diff(sounds, prepend=-1))
+        wanted = np.flatnonzero(self.reported[sounds])
+        posteriors = np.zeros(len(path))
+        posteriors[wanted] = self._posteriors(scores[wanted], sounds[wanted])
+        sums = (np.add.reduceat(v, starts, dtype=np.float64) for v in (posteriors, scores[np.arange(len(path)), path]))
+        parts = (sounds[starts], start + starts, start + np.append(starts[1:], len(path)), *sums)
+        return list(starmap(Run, zip(*(part.tolist() for part in parts), strict=True)))
+
+    def events(self, runs: Iterable[Run], duration: float | None = None) -> list[Event]:
+        """The reported ones among finished runs. `duration` keeps the last frame inside the recording."""
+        runs = [run for run in runs if self.reported[run.sound]]
+        if not runs:
+            return []
+        hop = self.model.hop_seconds
+        frames, posteriors, scores = np.array([(r.end - r.start, r.posterior_sum, r.score_sum) for r in runs]).T
+        confidences = self.model.calibration.confidences(posteriors / frames, frames * hop).round(4).tolist()
+        events = []
+        for run, confidence, log_prob in zip(runs, confidences, (scores / frames).round(3).tolist(), strict=True):
+            onset, offset = round(run.start * hop, 6), round(run.end * hop, 6)
+            offset = offset if duration is None else min(offset, duration)
+            events.append(Event(onset, offset, self.model.sounds[run.sound].name, confidence, log_prob))
+        return events
+
+    def _posteriors(self, scores: Floats, sounds: Ints) -> Floats:
+        """Each frame's probability of its sound, judged on that frame alone."""
+        by_state = np.ascontiguousarray(scores.T)
+        best = np.array([rows.max(0) for rows in np.split(by_state, self._first_columns[1:])]) + self._biases[:, None]
+        shares = np.exp(min(self.model.decoding.scale, 1) * (best - best.max(0)))
+        return shares[sounds, np.arange(len(sounds))] / shares.sum(0, np.float64)
+
+
+class EventStream:
+    """One recording's way from blocks of scores to events."""
+
+    def __init__(self, decoder: Decoder) -> None:
+        model = decoder.model
+        self._decoder = decoder
+        self._search = decoder.search()
+        self._smoother = Smoother(model.sounds, model.hop_seconds, model.decoding.neighbourhood)
+        self._undecided = np.empty((0, model.scorer.columns), np.float32)
+        self._decided = 0
+
+    def push(self, scores: Floats) -> list[Event]:
+        self._undecided = np.concatenate([self._undecided, scores]) if len(self._undecided) else scores
+        return self._decoder.events(self._take(self._search.push(scores)))
+
+    def finish(self, duration: float | None = None) -> list[Event]:
+        return self._decoder.events(self._take(self._search.finish()) + self._smoother.finish(), duration)
+
+    def _take(self, path: Ints) -> list[Run]:
+        runs = self._decoder.runs(path, self._undecided, self._decided)
+        self._undecided, self._decided = self._undecided[len(path) :], self._decided + len(path)
+        return self._smoother.push(runs)
+
+
+def _resolve(labels: Iterable[str], names: list[str]) -> list[str]:
+    by_folded = {name.casefold(): name for name in names}
+    labels = [labels] if isinstance(labels, str) else list(labels)
+    for label in labels:
+        if label.casefold() not in by_folded:
+            raise UsageError(unknown_name("label", label, names))
+    return [label if label in names else by_folded[label.casefold()] for label in labels]

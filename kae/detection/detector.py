@@ -1,0 +1,115 @@
+"""The detector as programs use it: on a file, on an array, or fed live."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from kae.arrays import Floats
+from kae.audio import AudioOptions, AudioStream, Conditioner, open_audio
+from kae.detection.decoder import Decoder, EventStream
+from kae.detection.windows import Window, Windows, map_windows
+from kae.errors import UsageError
+from kae.events import Event
+from kae.jobs import available_cores
+from kae.model import Model, load_model
+
+Audio = str | os.PathLike[str] | Floats
+_ARRAY_BLOCK = 1 << 20  # samples converted at a time, so that a long array is never copied whole
+
+
+class Detector:
+    """Holds a model, by default the one that ships with kae. Threads may share a detector."""
+
+    def __init__(
+        self,
+        model: Model | Path | str | None = None,
+        *,
+        sensitivity: float = 0.5,
+        labels: Sequence[str] | None = None,
+        backgrounds: bool = False,
+        exact: bool = False,
+    ) -> None:
+        self.model = model if isinstance(model, Model) else load_model(model)
+        self.decoder = Decoder(self.model, sensitivity, labels, backgrounds)
+        self.scorer = (self.model.with_exact_scores() if exact else self.model).scorer
+        source = model if isinstance(model, Model | None) else Path(model).absolute()
+        choices = {"sensitivity": sensitivity, "labels": labels, "backgrounds": backgrounds, "exact": exact}
+        self._rebuild = partial(Detector, source, **choices)
+
+    def __reduce__(self) -> tuple[Callable[[], "Detector"], tuple[()]]:
+        """Sent to another process or node, a detector loads its model again there."""
+        return self._rebuild, ()
+
+    def detect(
+        self,
+        audio: Audio,
+        rate: int | None = None,
+        *,
+        channel: int | None = None,
+        track: int = 0,
+        threads: int | None = None,
+    ) -> list[Event]:
+        """The events in a file, or in samples as [frame] or [frame, channel] at `rate`. It uses all cores."""
+        threads = threads or available_cores()
+        if isinstance(audio, str | os.PathLike):
+            with open_audio(os.fspath(audio), self.scorer.rate, AudioOptions(channel, track)) as stream:
+                return list(self.events(stream, threads))
+        if rate is None:
+            raise UsageError("an array of samples needs its rate")
+        return list(self._events(_condition(np.asarray(audio), rate, self.scorer.rate, channel), False, threads))
+
+    def events(self, audio: AudioStream, threads: int = 1) -> Iterator[Event]:
+        """Yield each event of an open stream, which is at the model's rate, once it is certain."""
+        return self._events(audio, audio.live, 1 if audio.live else threads)
+
+    def stream(self, rate: int, *, channel: int | None = None) -> "LiveStream":
+        return LiveStream(self, rate, channel)
+
+    def score(self, samples: Floats) -> Floats:
+        return self.scorer.scores(self.scorer.features(samples))
+
+    def _events(self, blocks: Iterable[Floats], live: bool, threads: int) -> Iterator[Event]:
+        windows, events = Windows(self.scorer, live), EventStream(self.decoder)
+        for scores in map_windows(self.score, windows.over(blocks), threads):
+            yield from events.push(scores)
+        yield from events.finish(windows.samples / self.scorer.rate)
+
+
+class LiveStream:
+    """Push blocks of any size, and get the events that have become certain. They equal those of a file."""
+
+    def __init__(self, detector: Detector, rate: int, channel: int | None) -> None:
+        self._detector = detector
+        self._conditioner = Conditioner(rate, detector.scorer.rate, channel)
+        self._windows = Windows(detector.scorer, live=True)
+        self._events = EventStream(detector.decoder)
+        self._finished = False
+
+    def push(self, block: Floats) -> list[Event]:
+        self._check_open()
+        # Copied, since audio drivers reuse their buffers.
+        return self._decode(self._windows.push(self._conditioner.push(np.array(block))))
+
+    def finish(self) -> list[Event]:
+        """End the stream, and get the remaining events."""
+        self._check_open()
+        self._finished = True
+        events = self._decode(self._windows.push(self._conditioner.flush()) + self._windows.finish())
+        return events + self._events.finish(self._windows.samples / self._detector.scorer.rate)
+
+    def _check_open(self) -> None:
+        if self._finished:
+            raise UsageError("the stream is finished; start another with Detector.stream")
+
+    def _decode(self, windows: list[Window]) -> list[Event]:
+        return [event for scores in map_windows(self._detector.score, windows) for event in self._events.push(scores)]
+
+
+def _condition(samples: Floats, source_rate: int, rate: int, channel: int | None) -> Iterator[Floats]:
+    conditioner = Conditioner(source_rate, rate, channel)
+    for start in range(0, len(samples), _ARRAY_BLOCK):
+        yield conditioner.push(samples[start : start + _ARRAY_BLOCK])
+    yield conditioner.flush()

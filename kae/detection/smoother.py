@@ -1,0 +1,78 @@
+"""The Smoother, which drops isolated events that are too short."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kae.search.sounds import Sound
+
+
+@dataclass(slots=True)
+class Run:
+    """Consecutive frames of one sound."""
+
+    sound: int
+    start: int
+    end: int
+    posterior_sum: float
+    score_sum: float
+
+    def absorb(self, later: "Run") -> None:
+        self.end = later.end
+        self.posterior_sum += later.posterior_sum
+        self.score_sum += later.score_sum
+
+
+class Smoother:
+    """Takes runs in order, perhaps in pieces, and gives each back once nothing later can change it.
+
+    A dropped event's time goes to the background before it.
+    """
+
+    def __init__(self, sounds: Sequence[Sound], hop: float, neighbourhood: float) -> None:
+        self._background = [sound.background for sound in sounds]
+        self._least = [0 if sound.background else round(sound.min_duration / hop) for sound in sounds]
+        self._reach = round(neighbourhood / hop)
+        self._last_end = [-self._reach - 1] * len(sounds)
+        self._waiting: deque[Run] = deque()  # the last may still grow
+        self._held: Run | None = None  # a background, which grows if the next event is dropped
+
+    def push(self, runs: Sequence[Run]) -> list[Run]:
+        done: list[Run] = []
+        for run in runs:
+            if self._waiting and self._waiting[-1].sound == run.sound:
+                self._waiting[-1].absorb(run)
+            else:
+                self._waiting.append(run)
+            while len(self._waiting) > 1 and (keep := self._verdict(run.end)) is not None:
+                self._release(keep, done)
+        return done
+
+    def finish(self) -> list[Run]:
+        done: list[Run] = []
+        while self._waiting:
+            self._release(bool(self._verdict(self._waiting[-1].end)), done)
+        return done + ([self._held] if self._held else [])
+
+    def _verdict(self, now: int) -> bool | None:
+        """Whether to keep the oldest run; None while a neighbour may still come."""
+        run = self._waiting[0]
+        if run.end - run.start >= self._least[run.sound] or run.start - self._last_end[run.sound] <= self._reach:
+            return True
+        if any(other.sound == run.sound and 0 < other.start - run.end <= self._reach for other in self._waiting):
+            return True
+        return False if now - run.end > self._reach else None
+
+    def _release(self, keep: bool, done: list[Run]) -> None:
+        run, held = self._waiting.popleft(), self._held
+        self._last_end[run.sound] = run.end
+        if not keep:
+            if held:
+                frames = (run.end - run.start) / (held.end - held.start)
+                held.absorb(Run(held.sound, run.start, run.end, 0.0, held.score_sum * frames))
+        elif held and held.sound == run.sound:
+            held.absorb(run)
+        else:
+            done += [held] if held else []
+            self._held = run if self._background[run.sound] else None
+            done += [] if self._held else [run]

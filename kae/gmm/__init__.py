@@ -1,0 +1,1 @@
+"""Gaussian mixtures, and the HMMs whose states they are."""

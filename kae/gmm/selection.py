@@ -1,0 +1,47 @@
+"""Gaussian selection: a codebook cuts feature space into cells, and each cell lists the Gaussians that matter in it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kae import _core
+from kae.arrays import Floats, Ints, as_float32, as_int32, starts_of
+from kae.gmm.bank import MixtureBank
+from kae.gmm.clustering import cluster_centres, nearest_centres
+
+CELLS = 64
+MAX_FRAMES = 200_000
+TOLERANCE = 0.002  # posterior mass that a state may lose in a cell, if it is the best state for all of the cell
+RELEVANCE_SCALE = 0.15  # how fast a state's accuracy stops mattering as it falls behind the best
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    centres: Floats  # [cell, dimension]
+    members: Ints
+    first: Ints  # [cell, column + 1], into `members`
+
+    def scores(self, bank: MixtureBank, frames: Floats) -> Floats:
+        cells = nearest_centres(frames, self.centres)
+        return _core.mixture_scores(bank.gaussians.rows, self.members, self.first, as_float32(frames), cells)
+
+
+def learn_selection(bank: MixtureBank, frames: Floats, seed: int = 0) -> Selection:
+    """Find the cells and their lists from frames like those that will be scored."""
+    rng = np.random.default_rng(seed)
+    frames = frames[rng.permutation(len(frames))[:MAX_FRAMES]]
+    centres = as_float32(cluster_centres(frames, CELLS, rng))
+    cells = nearest_centres(frames, centres)
+    lists = []
+    for cell, centre in enumerate(centres):
+        inside = np.vstack([frames[cells == cell], centre])
+        scores = bank.scores(inside)
+        relevance = np.maximum(np.exp(RELEVANCE_SCALE * (scores - scores.max(1, keepdims=True))), 1e-5)
+        for column, mixture in enumerate(bank.mixtures):
+            mass = mixture.accumulate(inside, relevance[:, column]).occupancy / len(inside)
+            lightest_first = np.argsort(mass, kind="stable")
+            dropped = np.searchsorted(np.cumsum(mass[lightest_first][:-1]), TOLERANCE)
+            lists.append(bank.first[column] + np.sort(lightest_first[dropped:]))
+    starts = starts_of([len(members) for members in lists])
+    first = np.lib.stride_tricks.sliding_window_view(starts, len(bank) + 1)[:: len(bank)]
+    return Selection(centres, as_int32(np.concatenate(lists)), as_int32(first))

@@ -1,0 +1,26 @@
+"""What `kae info` says of a detector."""
+
+from dataclasses import asdict
+from typing import Any
+
+from kae.gmm.scorer import GmmScorer
+from kae.model.detector_model import Model
+
+
+def describe(model: Model) -> dict[str, Any]:
+    scorer = model.scorer
+    return {
+        "name": model.name,
+        "acoustic": scorer.kind,
+        "sounds": model.names,
+        "effects": model.effects,
+        "backgrounds": [sound.name for sound in model.sounds if sound.background],
+        "groups": model.grammar.groups,
+        "transitions": "groups" if model.grammar.counts is None else "counted",
+        "states": scorer.columns,
+        "gaussians": len(scorer.bank.gaussians) if isinstance(scorer, GmmScorer) else 0,
+        "graph": {"states": len(model.graph.columns), "arcs": len(model.graph.sources)},
+        "sample_rate": scorer.rate,
+        "hop_seconds": model.hop_seconds,
+        "decoding": asdict(model.decoding),
+    }

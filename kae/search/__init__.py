@@ -1,0 +1,1 @@
+"""The Grammar Network, and the search for the best paths through it."""

@@ -1,0 +1,79 @@
+"""A weighted graph with epsilon arcs, and its OpenFst text."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from kae.arrays import Floats, Ints, as_float32, as_int32
+from kae.settings import require
+
+EPSILON = -1
+START = 0
+MAX_STATES, MAX_ARCS, MAX_EPSILON_DEPTH = 100_000, 2_000_000, 64
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Every arc into a state takes a frame and its score in that state's column, unless the column is EPSILON."""
+
+    columns: Ints  # [state]
+    finals: Floats  # [state]: the log-probability of ending here, or -inf
+    sources: Ints  # [arc]
+    targets: Ints
+    weights: Floats  # log-probabilities
+    outputs: Ints  # the sound that the arc starts, or EPSILON
+
+    def __post_init__(self) -> None:
+        states, arcs = len(self.columns), len(self.sources)
+        require(states <= MAX_STATES, f"the graph has more than {MAX_STATES:,} states")
+        require(arcs <= MAX_ARCS, f"the graph has more than {MAX_ARCS:,} arcs")
+        shapes = [getattr(self, field.name).shape for field in fields(self)]
+        require(states > 1 and arcs > 0 and shapes == [(states,)] * 2 + [(arcs,)] * 4, "the graph's shapes differ")
+        ends = np.concatenate([self.sources, self.targets])
+        require(ends.min() >= 0 and ends.max() < states, "an arc lies outside the graph")
+        require(self.columns.min() >= EPSILON and self.columns.max() >= 0, "the graph's columns are not valid")
+        require(
+            self.columns[START] == EPSILON and START not in self.targets, "the graph's start takes a frame or an arc"
+        )
+        require(np.isfinite(self.weights).all() and (self.finals < np.inf).all(), "a weight of the graph is not finite")
+        _ = self.depths
+
+    @cached_property
+    def depths(self) -> Ints:
+        """0 for a state that takes a frame; else a rank that rises along every epsilon arc."""
+        silent = self.columns[self.targets] == EPSILON
+        sources, targets = self.sources[silent], self.targets[silent]
+        depths = (self.columns == EPSILON).astype(np.int32)
+        depths[targets] = 2
+        for _ in range(MAX_EPSILON_DEPTH):
+            if (depths[targets] > depths[sources]).all():
+                return depths
+            np.maximum.at(depths, targets, depths[sources] + 1)
+        raise ValueError(f"the graph's epsilon arcs form a cycle, or a chain of over {MAX_EPSILON_DEPTH}")
+
+    def arrays(self) -> dict[str, Floats]:
+        ending = np.flatnonzero(self.finals > -np.inf)
+        stored = {field.name: getattr(self, field.name) for field in fields(self)}
+        return stored | {"final_states": as_int32(ending), "finals": self.finals[ending]}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Floats]) -> "Graph":
+        finals = np.full(len(arrays["columns"]), -np.inf, np.float32)
+        finals[arrays["final_states"]] = arrays["finals"]
+        columns, sources, targets, outputs = (as_int32(arrays[n]) for n in ("columns", "sources", "targets", "outputs"))
+        return cls(columns, finals, sources, targets, as_float32(arrays["weights"]), outputs)
+
+    def fst_text(self) -> str:
+        """For `fstcompile`. Input labels are columns plus 1, as Kaldi's `decode-faster-mapped` reads them."""
+        order = np.argsort(self.sources, kind="stable")
+        parts = (self.sources, self.targets, self.columns[self.targets] + 1, self.outputs + 1, -self.weights)
+        lines = [f"{a} {b} {i} {o} {cost:.9g}" for a, b, i, o, cost in zip(*(p[order] for p in parts), strict=True)]
+        lines += [f"{state} {-self.finals[state]:.9g}" for state in np.flatnonzero(self.finals > -np.inf)]
+        return "\n".join(lines) + "\n"
+
+
+def symbol_table(names: Iterable[str]) -> str:
+    symbols = ("<eps>", *("_".join(name.split()) for name in names))
+    return "".join(f"{symbol} {number}\n" for number, symbol in enumerate(symbols))

@@ -1,0 +1,187 @@
+"""Tunes a model's decoding, and calibrates its confidence, on recordings that it has not heard."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from kae.arrays import Floats
+from kae.detection.decoder import Decoder
+from kae.events import Event
+from kae.labels import Labels
+from kae.model import Calibration, Model
+from kae.scoring import frame_scores
+from kae.search.durations import Duration
+
+log = logging.getLogger(__name__)
+
+LEAST_GAIN = 0.001  # of F1; smaller ones are chance
+LEAST_EVENTS_TO_CALIBRATE = 30
+PENALTIES = (0.0, 2.0, 4.0, 6.0, 9.0, 13.0, 18.0, 25.0)
+
+
+@dataclass(frozen=True)
+class TuningSettings:
+    rounds: int = 2  # over all the values; 0 tunes nothing
+    per_effect: float = 0.5  # the share of each effect's own best bias that is applied; a small split overfits it
+    false_alarm_cost: float = 0.0  # F1 given up to lower the share of background time called an effect by 1
+
+
+@dataclass(frozen=True)
+class Development:
+    """The frame scores of held-out recordings, and the truth."""
+
+    scores: Mapping[str, Floats]
+    reference: Labels
+    regions: Labels | None = None
+
+    def detect(self, model: Model) -> Labels:
+        decoder = Decoder(model)
+        return {name: decoder.decode(scores) for name, scores in self.scores.items()}
+
+    def merit(self, model: Model, false_alarm_cost: float = 0.0) -> float:
+        """Frame macro F1, less the cost of false alarms."""
+        detected = self.detect(model)
+        f1 = frame_scores(self.reference, detected, self.regions, step=min(0.01, model.hop_seconds)).macro.f1
+        if not false_alarm_cost:
+            return f1
+        total = sum(map(len, self.scores.values())) * model.hop_seconds
+        quiet = total - sum(event.duration for events in self.reference.values() for event in events)
+        wrong = sum(
+            (np.array([e.duration for e in events]) - overlaps(events, self.reference[name], same_label=False)).sum()
+            for name, events in detected.items()
+        )
+        return f1 - false_alarm_cost * float(wrong) / max(quiet, 1)
+
+
+def overlaps(events: Sequence[Event], others: Sequence[Event], *, same_label: bool) -> Floats:
+    """How many seconds of each event the others cover."""
+    covered = np.zeros(len(events))
+    for label in {event.label for event in events} if same_label else [None]:
+        spans = np.array(sorted((e.onset, e.offset) for e in others if label in (None, e.label))).reshape(-1, 2)
+        own = [index for index, event in enumerate(events) if label in (None, event.label)]
+        if len(spans) and own:
+            times = np.maximum.accumulate(spans.ravel())
+            elapsed = np.cumsum(np.diff(times, prepend=times[0]) * (np.arange(len(times)) % 2))
+            edges = np.interp([(events[index].onset, events[index].offset) for index in own], times, elapsed)
+            covered[own] = edges[:, 1] - edges[:, 0]
+    return covered
+
+
+def with_durations(model: Model, events: Iterable[Event]) -> Model:
+    """Give each effect a duration model and a minimum duration, from its labelled events."""
+    lengths = defaultdict(list)
+    for event in events:
+        lengths[event.label].append(event.duration)
+    sounds = tuple(
+        replace(sound, duration=Duration.fit(seen), min_duration=float(np.quantile(seen, 0.1)) / 2)
+        if not sound.background and (seen := lengths[sound.name])
+        else sound
+        for sound in model.sounds
+    )
+    return replace(model, sounds=sounds)
+
+
+def with_decoding(model: Model, **values: Any) -> Model:
+    return replace(model, decoding=replace(model.decoding, **values))
+
+
+def with_bias(model: Model, names: Iterable[str], shift: float) -> Model:
+    chosen = set(names)
+    return replace(model, sounds=tuple(replace(s, bias=s.bias + shift * (s.name in chosen)) for s in model.sounds))
+
+
+def tune(model: Model, development: Development, settings: TuningSettings | None = None) -> Model:
+    """Climb one value at a time: the acoustic scale, the insertion penalty, the biases, then the durations."""
+    settings = settings or TuningSettings()
+    if not settings.rounds:
+        return model
+    climber = _Climber(model, lambda tried: development.merit(tried, settings.false_alarm_cost))
+    for finer in range(settings.rounds):
+        factor, shift = 2 ** (0.5**finer), 0.5**finer
+        climber.walk(lambda m, way, factor=factor: with_decoding(m, scale=m.decoding.scale * factor**way))
+        climber.choose(with_decoding(climber.model, penalty=penalty) for penalty in PENALTIES)
+        climber.walk(lambda m, way, shift=shift: with_bias(m, m.effects, way * shift))
+    if settings.per_effect:
+        common = climber.model
+        for name in common.effects:
+            climber.walk(lambda m, way, name=name: with_bias(m, [name], way * 0.5 / m.decoding.scale**0.5))
+        climber.move_to(_between(common, climber.model, settings.per_effect))
+    if any(sound.duration for sound in model.sounds):
+        without = climber.merit
+        with_them = climber.choose([with_decoding(climber.model, durations=True)])
+        log.info("Development merit with durations: %.3f; without: %.3f", with_them, without)
+    decoding = climber.model.decoding
+    log.info("Tuned: scale %.3g, penalty %.3g; development merit %.3f", decoding.scale, decoding.penalty, climber.merit)
+    return climber.model
+
+
+def _between(start: Model, end: Model, share: float) -> Model:
+    pairs = zip(start.sounds, end.sounds, strict=True)
+    return replace(start, sounds=tuple(replace(a, bias=a.bias + share * (b.bias - a.bias)) for a, b in pairs))
+
+
+class _Climber:
+    MOST_STEPS = 6
+
+    def __init__(self, model: Model, measure: Callable[[Model], float]) -> None:
+        self._measure = measure
+        self.move_to(model)
+
+    def move_to(self, model: Model) -> None:
+        self.model, self.merit = model, self._measure(model)
+
+    def choose(self, candidates: Iterable[Model]) -> float:
+        """Move to the best candidate if it is better, and give its merit."""
+        merit, model = max(((self._measure(model), model) for model in candidates), key=lambda pair: pair[0])
+        if merit > self.merit + LEAST_GAIN:
+            self.model, self.merit = model, merit
+        return merit
+
+    def walk(self, step: Callable[..., Model]) -> None:
+        """Step down, or else up, for as long as that helps."""
+        start = self.model
+        for way in (-1, 1):
+            for _ in range(self.MOST_STEPS):
+                here = self.model
+                self.choose([step(here, way)])
+                if self.model is here:
+                    break
+            if self.model is not start:
+                return
+
+
+def calibrate(model: Model, development: Development) -> Model:
+    """An event is right if over half of it is labelled with its sound. Too few events leave the model as it is."""
+    from sklearn.linear_model import LogisticRegression
+
+    raw = replace(model, calibration=Calibration())  # whose confidence is the mean posterior
+    events, verdicts = [], []
+    for event, right in _judged(development.detect(raw), development):
+        events.append((event.confidence, event.duration))
+        verdicts.append(right)
+    if len(events) < LEAST_EVENTS_TO_CALIBRATE or len(set(verdicts)) < 2:
+        return model
+    fitted = LogisticRegression().fit(Calibration.evidence(*np.array(events).T), verdicts)
+    return replace(model, calibration=Calibration(float(fitted.intercept_[0]), *fitted.coef_[0].tolist()))
+
+
+def _judged(detected: Labels, development: Development) -> Iterator[tuple[Event, bool]]:
+    for name, events in detected.items():
+        right = overlaps(events, development.reference[name], same_label=True)
+        labelled = [event.duration for event in events]
+        if development.regions is not None:
+            labelled = overlaps(events, development.regions.get(name, []), same_label=False).tolist()
+        for event, covered, known in zip(events, right, labelled, strict=True):
+            if known > event.duration / 2:
+                yield event, bool(covered > event.duration / 2)
+
+
+def with_tuning_of(model: Model, tuned: Model) -> Model:
+    """Carry what was tuned on a held-out model over to the one trained on all the data."""
+    by_name = {sound.name: sound for sound in tuned.sounds}
+    sounds = tuple(replace(by_name[sound.name], topology=sound.topology) for sound in model.sounds)
+    return replace(model, sounds=sounds, decoding=tuned.decoding, calibration=tuned.calibration)
