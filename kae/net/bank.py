@@ -1,0 +1,139 @@
+"""Spectra of many variants of each clip, made once, so that a training mixture costs only a few additions."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from kae.arrays import Bools, Floats
+from kae.augment.clips import Clip, active_spans, by_label, excerpt, source_weights
+from kae.augment.synthesis import SYNTHESISERS, Studio
+from kae.augment.transforms import change_speed, reverberate, room_response
+from kae.errors import KaeError, unknown_name
+from kae.net.frontend import FrontEnd, row_powers
+from kae.net.settings import NetSettings
+
+LONGEST_EFFECT = 8.0
+LONGEST_BED = 16.0
+ROOMS = 100
+# Backgrounds take wider changes of speed than effects: slowed music and ambience are the hardest to tell from engines.
+BED_SPEED = 1.7
+BED_VARIANTS = 2
+DISTRACTOR_VARIANTS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """`powers` has unit level where `active`, and runs on through the room's tail."""
+
+    powers: Floats
+    active: Bools
+    sound: int
+    kind: int  # 0 for a bed, then the effects, then the kinds of distractor
+
+
+class Pool:
+    """Variants to draw from, dry or in a room."""
+
+    def __init__(self) -> None:
+        self.variants: dict[bool, list[Variant]] = {False: [], True: []}
+
+    def __bool__(self) -> bool:
+        return any(self.variants.values())
+
+    def draw(self, wet: bool, rng: np.random.Generator) -> Variant:
+        variants = self.variants[wet] or self.variants[not wet]
+        return variants[rng.integers(len(variants))]
+
+
+class Bank:
+    def __init__(
+        self, clips: Sequence[Clip], effects: Sequence[str], backgrounds: Sequence[str], settings: NetSettings
+    ) -> None:
+        self.settings = settings
+        self.front_end = FrontEnd(settings.rate)
+        self.sounds = [*effects, *backgrounds]
+        self._check_names(effects)
+        self._rng = np.random.default_rng(settings.seed)
+        self._rooms = [room_response(settings.rate, self._rng) for _ in range(min(ROOMS, settings.variants))]
+        self.effects = [Pool() for _ in effects]
+        self.beds = [Pool() for _ in backgrounds]
+        self.distractors = Pool()
+
+        kinds = {clip: kind for clip in clips if clip.label in backgrounds and (kind := self._kind(clip))}
+        self.kinds = ["", *effects, *sorted(set(kinds.values()))]
+        groups = by_label(clip for clip in clips if clip not in kinds and len(clip.samples))
+        studio = Studio(settings.rate, self._rng)
+        for sound, (label, pool) in enumerate(zip(self.sounds, self.effects + self.beds, strict=True)):
+            if label in effects:
+                for clip in self._spread(groups.get(label, []), settings.variants):
+                    self._add(pool, self._effect(clip), sound, sound + 1)
+            else:
+                for clip in self._spread(groups.get(label, []), settings.variants * BED_VARIANTS, by_length=True):
+                    self._add(pool, self._bed(clip), sound, 0)
+            for name, share in settings.synthesised.get(label, {}).items():
+                for _ in range(round(share * settings.variants * (1 if label in effects else BED_VARIANTS))):
+                    self._add(pool, SYNTHESISERS[name](studio), sound, sound + 1 if label in effects else 0)
+        for clip in self._spread(list(kinds), settings.variants * DISTRACTOR_VARIANTS):
+            self._add(
+                self.distractors, self._effect(clip), self.sounds.index(clip.label), self.kinds.index(kinds[clip])
+            )
+        for label, pool in zip(effects, self.effects, strict=True):
+            if not pool:
+                raise KaeError(f"the effect {label!r} has no clip with any sound in it")
+
+    def _check_names(self, effects: Sequence[str]) -> None:
+        synthesised = self.settings.synthesised
+        for kind, names, valid in (
+            ("sound", synthesised, self.sounds),
+            ("synthesiser", chain(*synthesised.values()), SYNTHESISERS),
+            ("effect", chain(*self.settings.groups), effects),
+        ):
+            for name in names:
+                if name not in valid:
+                    raise KaeError(f"the network's settings: {unknown_name(kind, name, valid)}")
+
+    def _kind(self, clip: Clip) -> str | None:
+        match = re.search(self.settings.distractors, clip.name) if self.settings.distractors else None
+        return match and f"{clip.label}/{match[match.lastindex or 0]}"
+
+    def _spread(self, clips: Sequence[Clip], count: int, by_length: bool = False) -> Iterator[Clip]:
+        """Each clip as often as its weight says, and at least once."""
+        if not clips:
+            return
+        weights = source_weights(clips) * (np.sqrt([len(clip.samples) for clip in clips]) if by_length else 1)
+        for clip, weight in zip(clips, weights / weights.sum(), strict=True):
+            yield from [clip] * max(1, round(count * weight))
+
+    def _speed(self, limit: float) -> float:
+        return float(limit ** self._rng.triangular(-1, 0, 1))
+
+    def _effect(self, clip: Clip) -> Floats:
+        samples = excerpt(clip.samples, self.settings.rate, LONGEST_EFFECT, self._rng)
+        return change_speed(samples, self._speed(self.settings.speed))
+
+    def _bed(self, clip: Clip) -> Floats:
+        speed = self._speed(BED_SPEED)
+        length = round(LONGEST_BED * self.settings.rate * speed)
+        start = self._rng.integers(max(0, len(clip.samples) - length) + 1)
+        return change_speed(clip.samples[start : start + length], speed)
+
+    def _add(self, pool: Pool, samples: Floats, sound: int, kind: int) -> None:
+        hop, is_bed = self.front_end.hop, kind == 0
+        wet = bool(self._rng.random() < self.settings.reverberation)
+        heard = reverberate(samples, self._rooms[self._rng.integers(len(self._rooms))]) if wet else samples
+        if is_bed:
+            powers = self.front_end.powers(heard[: len(samples)])
+            active = np.ones(len(powers), bool)
+        else:
+            lead = hop + int(self._rng.integers(hop))
+            powers = self.front_end.powers(np.pad(heard, (lead, hop)))
+            active = np.zeros(len(powers), bool)
+            for onset, offset in active_spans(samples, self.settings.rate):
+                first = round((lead + onset) / hop)
+                active[first : max(first + 1, round((lead + offset) / hop))] = True
+        if active.any():
+            powers /= row_powers(powers)[active].mean() + 1e-20
+            pool.variants[wet].append(Variant(powers, active, sound, kind))

@@ -1,0 +1,165 @@
+"""Training examples, mixed on the fly by adding power spectra."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kae.arrays import Floats, Ints
+from kae.net.bank import Bank, Pool, Variant
+from kae.net.frontend import COLUMNS, FrontEnd, network_inputs, row_powers
+
+ROWS = 192
+LEAD_IN = 64  # rows that only fill the running means
+
+OPENING_CHANCE = 0.25  # the example is the start of a recording
+ALONE_CHANCE = 0.3  # an opening has no background
+NO_EFFECT_CHANCE = 0.12
+DISTRACTOR_CHANCE = 0.25
+BURST_CHANCE = 0.25  # a distractor is cut from a background
+GROUP_CHANCE = 0.6
+BLEND_CHANCE = 0.25  # a second clip of the same sound is laid over the first
+LONG_CHANCE = 0.03  # an effect goes on for several clips
+EQUALISER_DB = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    quick: Floats  # [example, 2, time, band]
+    sharp: Floats
+    sounds: Ints  # [example, row]
+    kinds: Ints
+
+
+def make_batch(bank: Bank, size: int, rng: np.random.Generator) -> Batch:
+    examples = [Example(bank, rng).finish() for _ in range(size)]
+    return Batch(*(np.stack(part) for part in zip(*examples, strict=True)))
+
+
+def _power(level_db: float) -> float:
+    return float(10 ** (level_db / 10))
+
+
+class Example:
+    """Effects and distractors over a background of unit level."""
+
+    def __init__(self, bank: Bank, rng: np.random.Generator) -> None:
+        self.bank, self.rng = bank, rng
+        self.front_end: FrontEnd = bank.front_end
+        self.wet = self._chance(bank.settings.reverberation)
+        opening = self._chance(OPENING_CHANCE)
+        self.rows = ROWS if opening else ROWS + LEAD_IN
+        self.powers = np.zeros((self.rows, COLUMNS), np.float32)
+        self.sounds = np.full(self.rows, len(bank.sounds) - 1)
+        self.kinds = np.zeros(self.rows, np.int64)
+        if (opening and self._chance(ALONE_CHANCE)) or not any(bank.beds):
+            self._lay_foreground(0 if self._chance(0.7) else int(rng.integers(30)))
+            return
+        self._lay_background()
+        if not self._chance(NO_EFFECT_CHANCE):
+            self._lay_foreground(int(rng.integers(self.rows - ROWS + 40)))
+
+    def _chance(self, chance: float) -> bool:
+        return bool(self.rng.random() < chance)
+
+    def _pick(self, pools: list[Pool]) -> Pool:
+        return pools[self.rng.integers(len(pools))]
+
+    def _colour(self, variant: Variant, depth_db: float) -> Floats:
+        """Gains of a random smooth equaliser, at times with a band limit, that keep the variant's level."""
+        pitch = np.log(self.front_end.frequencies + 100)
+        ripples = np.cos(np.outer(self.rng.uniform(0.3, 4, 4), pitch) + self.rng.uniform(0, 2 * np.pi, (4, 1)))
+        gains = 10 ** (self.rng.normal(0, depth_db / 10 * 0.7, 4) @ ripples) * self._band_limit(0.15, 0.15)
+        spectrum = variant.powers[::3].sum(0)
+        return (gains * (row_powers(spectrum) + 1e-9) / (row_powers(spectrum * gains) + 1e-9)).astype(np.float32)
+
+    def _band_limit(self, low_pass_chance: float, high_pass_chance: float) -> Floats:
+        hertz = self.front_end.frequencies.astype(float)
+        gains = np.ones(COLUMNS)
+        if self._chance(low_pass_chance):
+            cut_off = self.front_end.rate * (0.235 if self._chance(0.5) else self.rng.uniform(0.18, 0.45))
+            gains /= 1 + (hertz / cut_off) ** self.rng.uniform(20, 120)
+        if self._chance(high_pass_chance):
+            gains /= 1 + (30 * 10 ** self.rng.random() / hertz) ** self.rng.uniform(2, 6)
+        return gains
+
+    def _lay_background(self) -> None:
+        beds = [pool for pool in self.bank.beds if pool]
+        pool, level, row = self._pick(beds), 1.0, 0
+        while row < self.rows:
+            variant = pool.draw(self.wet, self.rng)
+            first = self.rng.integers(len(variant.powers)) if row == 0 and self.rows > ROWS else 0
+            piece = variant.powers[first : first + self.rows - row]
+            self.powers[row : row + len(piece)] = piece * (self._colour(variant, EQUALISER_DB) * level)
+            self.sounds[row : row + len(piece)] = variant.sound
+            row += len(piece)
+            if self._chance(0.3):
+                pool, level = self._pick(beds), _power(self.rng.normal(0, 4))
+        if self._chance(0.25):
+            variant = self._pick(beds).draw(self.wet, self.rng)
+            gains = self._colour(variant, EQUALISER_DB) * _power(self.rng.uniform(-20, -3))
+            self.powers += _looped(variant.powers, self.rows) * gains
+
+    def _lay_foreground(self, row: int) -> None:
+        pools = self._scene()
+        while row < self.rows:
+            level = _power(self.rng.uniform(*(self.bank.settings.snr_db if self._chance(0.9) else (15, 45))))
+            if self._chance(DISTRACTOR_CHANCE) and any(self.bank.beds):
+                row = self._lay_clip(self._distractor(), row, level)
+            else:
+                pool = self._pick(pools)
+                for _ in range(4 if self._chance(LONG_CHANCE) else 1):
+                    other = pool.draw(self.wet, self.rng) if self._chance(BLEND_CHANCE) else None
+                    row = self._lay_clip(pool.draw(self.wet, self.rng), row, level, other)
+            row += int(self.rng.integers(4, 45) if self._chance(0.85) else self.rng.integers(45, 130))
+
+    def _scene(self) -> list[Pool]:
+        """The effects to draw from: all, or those of one group."""
+        groups = self.bank.settings.groups
+        if groups and self._chance(GROUP_CHANCE):
+            return [
+                self.bank.effects[self.bank.sounds.index(label)] for label in groups[self.rng.integers(len(groups))]
+            ]
+        return self.bank.effects
+
+    def _distractor(self) -> Variant:
+        """A short sound, or a loud burst of background, lest everything loud and new count as an effect."""
+        if self.bank.distractors and not self._chance(BURST_CHANCE):
+            return self.bank.distractors.draw(self.wet, self.rng)
+        bed = self._pick([pool for pool in self.bank.beds if pool]).draw(self.wet, self.rng)
+        first = self.rng.integers(len(bed.powers) // 2 + 1)
+        part = slice(first, first + self.rng.integers(15, 130))
+        return replace(bed, powers=bed.powers[part], active=bed.active[part])
+
+    def _lay_clip(self, variant: Variant, row: int, level: float, other: Variant | None = None) -> int:
+        """Add a clip whose sound starts at `row`, and give the row after its end."""
+        if row >= self.rows:
+            return row
+        powers, active = variant.powers * self._colour(variant, EQUALISER_DB), variant.active
+        if other:
+            shared = min(len(powers), len(other.powers))
+            gains = self._colour(other, EQUALISER_DB) * _power(self.rng.uniform(-8, 2))
+            powers[:shared] += other.powers[:shared] * gains * active[:shared, None]
+            level /= float(row_powers(powers)[active].mean())
+        sounding = np.flatnonzero(active)
+        skip = max(0, sounding[0] - row)
+        start = row - sounding[0] + skip
+        powers, active = powers[skip : skip + self.rows - start], active[skip : skip + self.rows - start]
+        span = slice(start, start + len(powers))
+        self.powers[span] += powers * level
+        self.sounds[span][active] = variant.sound
+        self.kinds[span][active] = variant.kind
+        return int(row + sounding[-1] - sounding[0] + 1)
+
+    def finish(self) -> tuple[Floats, Floats, Ints, Ints]:
+        """Pass the mixture through a random channel, and give the network's inputs and targets."""
+        self.powers *= self._band_limit(0.2, 0.1).astype(np.float32)
+        if self._chance(0.3):
+            hiss = self.rng.standard_exponential(self.powers.shape, np.float32)
+            self.powers += (hiss + 1) * (_power(self.rng.uniform(-55, -20)) / 128)
+        quick, sharp = network_inputs(self.powers)
+        steps = quick.shape[1] // self.rows
+        return quick[:, -ROWS * steps :], sharp[:, -ROWS:], self.sounds[-ROWS:], self.kinds[-ROWS:]
+
+
+def _looped(powers: Floats, rows: int) -> Floats:
+    return powers[np.arange(rows) % len(powers)]
