@@ -1,0 +1,161 @@
+"""The page for one recording: its spectrogram and sound, with what was found in it."""
+
+import logging
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kae.arrays import Floats
+from kae.audio import AudioOptions, open_audio
+from kae.audio.stream import DEFAULT_OPTIONS
+from kae.events import Event
+from kae.features.spectrum import mel_edges
+from kae.progress import progress
+from kae.report.media import COLUMNS_PER_SECOND, GOOD_BIT_RATE, Spectrogram, encode_sound, listening_rate
+from kae.report.pages import write_page
+from kae.scoring import Mistake, Scores, find_mistakes, frame_scores
+
+log = logging.getLogger(__name__)
+
+# The sound is stored in pieces, of which the browser decodes only those that it plays.
+_PIECE_SECONDS = 10
+_SOUND_BITS = 8 * 10_500_000
+_LOW_BIT_RATE = 8_000
+_LOWEST_EVENT_BIT_RATE = 11_000
+_MOST_COLUMNS = 75_000
+_TILE_COLUMNS = 4000
+
+
+@dataclass(frozen=True)
+class Findings:
+    effects: Sequence[Event]
+    backgrounds: Sequence[Event] = ()
+    contexts: Sequence[Event] = ()
+    source: str = ""  # the model or the file that they come from
+
+
+def write_timeline(
+    page: Path,
+    recording: str | Path,
+    findings: Findings,
+    reference: Sequence[Event] | None = None,
+    regions: Sequence[Event] | None = None,
+    *,
+    rate: int = 16_000,
+    options: AudioOptions = DEFAULT_OPTIONS,
+) -> None:
+    """Write the page. `rate` sets the bandwidth that it shows and plays."""
+    rate = listening_rate(rate)
+    media = _media(recording, rate, options, [*findings.effects, *(reference or ())])
+    lanes, frames = _lanes(findings, reference, regions)
+    last = max((event["offset"] for lane in lanes for event in lane["events"]), default=0)
+    if last > media["duration"] + 1:
+        log.warning("%s: lasts %.1f s, but its labels go on until %.1f s", recording, media["duration"], last)
+    write_page(
+        page,
+        "timeline.html",
+        title=Path(recording).name,
+        findings=findings,
+        frames=frames,
+        frequencies=mel_edges(9, 0, rate / 2)[1::2][::-1],
+        data=media | {"lanes": lanes, "extent": max(last, media["duration"])},
+    )
+
+
+def _lanes(
+    findings: Findings, reference: Sequence[Event] | None, regions: Sequence[Event] | None
+) -> tuple[list[dict[str, Any]], Scores | None]:
+    lanes = {"effect": _records(findings.effects)}
+    backgrounds = _records(findings.backgrounds)
+    frames = None
+    if reference is not None:
+        # Backgrounds are judged only where the reference labels them.
+        labelled = {event.label for event in reference}
+        judged = [index for index, event in enumerate(findings.backgrounds) if event.label in labelled]
+        detected = {"": [*findings.effects, *(findings.backgrounds[index] for index in judged)]}
+        scored = None if regions is None else {"": regions}
+        misses, false_alarms = find_mistakes({"": reference}, detected, scored)
+        frames = frame_scores({"": reference}, detected, scored)
+        lanes["reference"] = _records(reference)
+        _mark(lanes["reference"], misses, "missed")
+        _mark(lanes["effect"] + [backgrounds[index] for index in judged], false_alarms, "false alarm")
+    others = {"background": backgrounds, "context": _records(findings.contexts), "region": _records(regions or ())}
+    lanes |= {kind: events for kind, events in others.items() if events}
+    return [{"kind": kind, "events": events} for kind, events in lanes.items()], frames
+
+
+def _records(events: Iterable[Event]) -> list[dict[str, Any]]:
+    return [
+        {
+            "onset": round(event.onset, 4),
+            "offset": round(event.offset, 4),
+            "label": event.label,
+            "confidence": None if event.confidence is None else round(event.confidence, 3),
+        }
+        for event in events
+    ]
+
+
+def _mark(records: list[dict[str, Any]], mistakes: list[Mistake], error: str) -> None:
+    for mistake in mistakes:
+        records[mistake.index] |= {"error": error, "instead": mistake.instead}
+
+
+def _media(recording: str | Path, rate: int, options: AudioOptions, events: Sequence[Event]) -> dict[str, Any]:
+    with open_audio(recording, rate, options) as audio:
+        expected = audio.duration or sum(map(len, audio)) / rate
+    bit_rates = plan_bit_rates(expected, events)
+    frames = _PIECE_SECONDS * COLUMNS_PER_SECOND
+    least = min(frames, math.ceil(expected * COLUMNS_PER_SECOND / _MOST_COLUMNS))
+    pooling = next(divisor for divisor in range(least, frames + 1) if frames % divisor == 0)
+    spectrogram = Spectrogram(rate, pooling)
+    sounds = []
+    with open_audio(recording, rate, options) as audio, progress("page", expected, "s") as advance:
+        for number, piece in enumerate(_pieces(audio, _PIECE_SECONDS * rate)):
+            spectrogram.add(piece)
+            bit_rate = bit_rates.get(number, _LOW_BIT_RATE)  # the header may understate the duration
+            sounds.append(encode_sound(piece, rate, bit_rate) if bit_rate else None)
+            advance(len(piece) / rate)
+    if None in sounds:
+        log.warning("%s: too long to embed whole; the page plays the events first, and as much else as fits", recording)
+    return {
+        "duration": audio.position,
+        "pieceSeconds": _PIECE_SECONDS,
+        "pieces": sounds,
+        "columnSeconds": pooling / COLUMNS_PER_SECOND,
+        "tileColumns": _TILE_COLUMNS,
+        "tiles": spectrogram.tiles(_TILE_COLUMNS),
+    }
+
+
+def plan_bit_rates(duration: float, events: Sequence[Event]) -> dict[int, int]:
+    """Share the room for sound among the pieces: events get the better quality, and are the last to be left out."""
+    count = math.ceil(duration / _PIECE_SECONDS)
+    urgency = np.zeros(count)
+    for event in events:
+        first = int(event.onset // _PIECE_SECONDS)
+        pieces = urgency[first : math.ceil(event.offset / _PIECE_SECONDS)]
+        pieces[:] = np.maximum(pieces, 1)
+        pieces[:1] = np.maximum(pieces[:1], 2 + (1 if event.confidence is None else event.confidence))
+    room, eventful = _SOUND_BITS / _PIECE_SECONDS, np.count_nonzero(urgency)
+    for_events = (room - _LOW_BIT_RATE * (count - eventful)) / max(1, eventful)
+    for_events = np.clip(for_events, _LOWEST_EVENT_BIT_RATE, GOOD_BIT_RATE)
+    for_others = np.clip((room - for_events * eventful) / max(1, count - eventful), _LOW_BIT_RATE, GOOD_BIT_RATE)
+    order = np.argsort(-urgency, kind="stable")
+    bit_rates = np.where(urgency[order] > 0, for_events, for_others).astype(int)
+    return dict(zip(order.tolist(), (bit_rates * (np.cumsum(bit_rates) <= room)).tolist(), strict=True))
+
+
+def _pieces(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
+    held = np.zeros(0, np.float32)
+    for block in blocks:
+        held = np.concatenate([held, block])
+        while len(held) >= size:
+            yield held[:size]
+            held = held[size:]
+    if len(held):
+        yield held
