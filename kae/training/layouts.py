@@ -1,0 +1,183 @@
+"""Finds the recordings and their labels in each of the ways that people keep them."""
+
+import logging
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from kae.audio import media_files
+from kae.audio.sources import Source
+from kae.data import read_data_dir
+from kae.errors import KaeError
+from kae.events import Event
+from kae.labels import FileStem, is_label_file, match_recordings, read_labels, read_regions
+from kae.labels.formats import split_name
+from kae.labels.names import without_extension
+
+log = logging.getLogger(__name__)
+
+EVENTS, REGIONS = "events.tsv", "regions.tsv"
+MOST_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A recording as its labels describe it."""
+
+    name: str
+    audio: Source
+    events: Sequence[Event]
+    source: str  # recordings that share one are held out together
+    is_clip: bool = False  # it is one sound from start to end, perhaps with silence around it
+    regions: Sequence[Event] | None = None  # the only stretches that were labelled
+
+    @classmethod
+    def clip(cls, name: str, audio: Source, label: str) -> "Entry":
+        return cls(name, audio, [Event(0.0, math.inf, label)], name, is_clip=True)
+
+
+@dataclass
+class Faults:
+    """Gathers what is wrong with the data, so that the user hears of it all at once."""
+
+    skip: bool
+    found: list[str] = field(default_factory=list)
+
+    def add(self, fault: str) -> None:
+        self.found.append(fault)
+
+    def report(self) -> None:
+        if self.skip:
+            for fault in self.found:
+                log.warning("%s; left out", fault)
+        elif self.found:
+            *others, last = self.found[:MOST_LISTED]
+            for fault in others:
+                log.error("%s", fault)
+            count = f"{len(self.found)} faults in all; " if others else ""
+            raise KaeError(f"{last} ({count}--skip-bad goes on without what is faulty)")
+
+
+def find_entries(path: Path, allow_pipes: bool, faults: Faults) -> list[Entry]:
+    if not path.exists():
+        raise KaeError(f"{path}: no such file or folder")
+    folder = path if path.is_dir() else path.parent
+    if path.is_file() and split_name(path.name)[1] is None:
+        raise KaeError(f"{path}: is neither a folder nor a label file; put each sound's clips in a folder of its own")
+    if (path / "wav.scp").exists():
+        entries = _kaldi_entries(path, allow_pipes)
+    else:
+        media = [Path(file).relative_to(folder).as_posix() for file in media_files(folder)]
+        if not media:
+            raise KaeError(f"{folder}: has no audio or video files in it")
+        tables = [path] if path.is_file() else _label_files(folder, media)
+        if not tables:
+            return _clip_entries(folder, media)
+        entries = _labelled_entries(folder, media, tables, faults, all_meant=path.is_dir())
+    return _with_regions(folder / REGIONS, entries, faults) if (folder / REGIONS).exists() else entries
+
+
+def _kaldi_entries(folder: Path, allow_pipes: bool) -> list[Entry]:
+    data = read_data_dir(folder, allow_pipes)
+    by_recording = defaultdict(list)
+    for utterance in data.utterances:
+        by_recording[utterance.recording].append(utterance)
+    entries = []
+    for name, audio in data.recordings.items():
+        own = by_recording[name]
+        events = [Event(utterance.start, utterance.end, utterance.label) for utterance in own]
+        entries.append(Entry(name, audio, events, own[0].speaker if own else name, not (folder / "segments").exists()))
+    return entries
+
+
+def _label_files(folder: Path, media: Sequence[str]) -> list[Path]:
+    """The files that label these recordings; none, if they are clips in class folders."""
+    if (folder / EVENTS).is_file():
+        return [folder / EVENTS]
+    files = [file for file in _visible_files(folder) if is_label_file(file)]
+    stems = {without_extension(name).rpartition("/")[2] for name in media}
+    sidecars = [file for file in files if split_name(file.name)[0] in stems]
+    class_folders = {name.partition("/")[0] for name in media if "/" in name}
+    if len(class_folders) < 2:
+        return files if sidecars else [file for file in files if not class_folders or _is_table_of(file, media)]
+    return files if 2 * len(sidecars) >= len(media) else [file for file in files if _is_table_of(file, media)]
+
+
+def _is_table_of(file: Path, media: Sequence[str]) -> bool:
+    try:
+        return bool(match_recordings((name for name in read_labels(file) if not isinstance(name, FileStem)), media))
+    except KaeError as error:
+        log.warning("not taken for labels: %s", error)
+        return False
+
+
+def _visible_files(folder: Path) -> list[Path]:
+    files = (file for file in sorted(folder.rglob("*")) if file.is_file())
+    return [file for file in files if not any(part.startswith(".") for part in file.relative_to(folder).parts)]
+
+
+def _clip_entries(folder: Path, media: Sequence[str]) -> list[Entry]:
+    clips = [name for name in media if "/" in name]
+    if not clips:
+        raise KaeError(f"{folder}: has audio but no labels; add label files, or put each sound's clips in a subfolder")
+    used = {folder / name for name in clips}
+    _warn_of(
+        folder,
+        "no audio in a sound's folder",
+        (str(f.relative_to(folder)) for f in _visible_files(folder) if f not in used),
+    )
+    labels = {name.partition("/")[0] for name in clips}
+    for child in sorted(folder.iterdir()):
+        if child.is_dir() and not child.name.startswith((".", "__")) and child.name not in labels:
+            log.warning("%s: left out, since it has no audio files in it", child)
+    for deeper in sorted({name.rpartition("/")[0] for name in clips if name.count("/") > 1})[:1]:
+        log.warning(
+            "%s: this and all other inner folders count as the sound that their top folder names", folder / deeper
+        )
+    return [Entry.clip(name, folder / name, " ".join(name.partition("/")[0].split())) for name in clips]
+
+
+def _labelled_entries(
+    folder: Path, media: Sequence[str], tables: Sequence[Path], faults: Faults, *, all_meant: bool
+) -> list[Entry]:
+    events, origins = dict[str, list[Event]](), dict[str, Path]()
+    for table in tables:
+        for name, found in read_labels(table).items():
+            if isinstance(name, FileStem):
+                name = (table.parent.relative_to(folder) / name).as_posix()
+            if origins.setdefault(name, table) != table:
+                raise KaeError(f"{table}: {origins[name]} labels the recording {name!r} too; keep one of them")
+            events[name] = found
+    matches = _match(origins, media, faults)
+    if all_meant:
+        regions = match_recordings(read_regions(folder / REGIONS), media) if (folder / REGIONS).exists() else {}
+        events |= {name: [] for name in set(regions.values()) - set(matches.values())}
+        matches |= {name: name for name in set(regions.values()) - set(matches.values())}
+        hint = "no labels mention them (an empty label file, or a row with only its name, says that one has no events)"
+        _warn_of(folder, hint, sorted(set(media) - set(matches.values())))
+    return [
+        Entry(file, folder / file, events[name], file) for name, file in sorted(matches.items(), key=lambda m: m[1])
+    ]
+
+
+def _with_regions(table: Path, entries: Sequence[Entry], faults: Faults) -> list[Entry]:
+    regions = read_regions(table)
+    matches = _match(dict.fromkeys(regions, table), [entry.name for entry in entries], faults)
+    by_entry = {entry: regions[name] for name, entry in matches.items()}
+    return [replace(entry, regions=by_entry.get(entry.name, [])) for entry in entries]
+
+
+def _match(origins: Mapping[str, Path], recordings: Sequence[str], faults: Faults) -> dict[str, str]:
+    matches = match_recordings(origins, recordings)
+    for name, table in origins.items():
+        if name not in matches:
+            faults.add(f"{table}: labels the recording {name!r}, which is missing, or not the only one of that name")
+    return matches
+
+
+def _warn_of(folder: Path, cause: str, names: Iterable[str]) -> None:
+    if listed := list(names):
+        more = f" and {len(listed) - MOST_LISTED} more" if len(listed) > MOST_LISTED else ""
+        log.warning("%s: left out %s%s: %s", folder, ", ".join(listed[:MOST_LISTED]), more, cause)
