@@ -11,6 +11,11 @@ _HOMES = {
     "LiveStream": "kae.detection.detector",
     "load_model": "kae.model",
     "save_model": "kae.model",
+    "Segmenter": "kae.segmentation.segmenter",
+    "Classifier": "kae.classification.classifier",
+    "load_classifier": "kae.classification.classifier",
+    "train_classifier": "kae.classification.training",
+    "Clip": "kae.augment",
     "Event": "kae.events",
     "KaeError": "kae.errors",
 }

@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 from kae import storage
+from kae.classification import classifier
 from kae.cli.models import add_model_argument
 from kae.model import load_model
 from kae.model.description import describe
@@ -17,7 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     header = storage.read_header(args.model)
-    facts = describe(load_model(args.model))
+    is_classifier = header["kind"] == classifier.KIND
+    facts = classifier.load_classifier(args.model).describe() if is_classifier else describe(load_model(args.model))
     facts = {"kind": header["kind"], **facts, "version": storage.version_of(header)}
     facts["format_version"] = header["format_version"]
     if args.json:

@@ -1,0 +1,9 @@
+from numpy.typing import ArrayLike
+
+from kae.arrays import Floats, Ints
+
+class PrefixSums:
+    count: int
+    def __init__(self, frames: Floats, floor: float) -> None: ...
+    def best_cuts(self, method: str, starts: ArrayLike, ends: ArrayLike, edge: int) -> tuple[Ints, Floats]: ...
+    def costs(self, edges: ArrayLike) -> Floats: ...

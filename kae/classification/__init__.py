@@ -1,0 +1,1 @@
+"""Gives a whole clip one label."""

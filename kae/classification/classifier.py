@@ -1,0 +1,143 @@
+"""The classifier as programs use it, and its stored form."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kae import storage
+from kae.arrays import Floats, as_float32
+from kae.audio import AudioOptions, AudioStream, open_audio
+from kae.classification.ebw import ClassMixtures
+from kae.classification.examples import Examples, pieces
+from kae.classification.features import RATE, STREAM_WIDTHS, FeatureSet
+from kae.classification.rules import GAUSSIANS, WHITENING, Kind, Rule
+from kae.classification.svm import Svm
+from kae.detection.detector import Audio, _condition
+from kae.errors import UsageError
+from kae.events import Event
+from kae.settings import parse, require
+
+if TYPE_CHECKING:
+    from kae.net.scorer import NetScorer
+
+KIND = "classifier"
+SILENCE = "silence"  # the label of digital silence, whatever the classes are
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What `model.json` says of a classifier."""
+
+    rule: Kind
+    features: FeatureSet
+    labels: tuple[str, ...]
+    sharpness: float  # turns the rule's scores into log probabilities
+    held_out_accuracy: dict[str, float]  # of each kind that training tried
+
+    def __post_init__(self) -> None:
+        require(len(set(self.labels)) == len(self.labels) > 1, "it needs two or more different labels")
+        require(self.sharpness > 0, "the sharpness must be positive")
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """Comes from `train_classifier` or `load_classifier`. Threads may share one."""
+
+    facts: Facts
+    rule: Rule
+    network: "NetScorer | None"
+
+    def classify(self, audio: Audio, rate: int | None = None, *, channel: int | None = None, track: int = 0) -> Event:
+        """One event that spans a file, or samples as [frame] or [frame, channel] at `rate`."""
+        return self.label(blocks_of(audio, rate, RATE, AudioOptions(channel, track)))
+
+    def events(self, audio: AudioStream, threads: int = 1) -> list[Event]:
+        return [self.label(audio)]
+
+    def label(self, blocks: Iterable[Floats]) -> Event:
+        """Label audio at `RATE`. The pieces of a long clip vote, the louder ones with more weight."""
+        length = 0
+
+        def counted() -> Iterator[Floats]:
+            nonlocal length
+            for block in blocks:
+                length += len(block)
+                yield block
+
+        votes = np.zeros(len(self.facts.labels))
+        for piece in pieces(counted()):
+            votes += self._probabilities(piece) * (len(piece) * np.sqrt(piece.std(dtype=np.float64)))
+        if not votes.any():
+            return Event(0.0, length / RATE, SILENCE, 1.0)
+        return Event(0.0, length / RATE, self.facts.labels[votes.argmax()], float(votes.max() / votes.sum()))
+
+    def describe(self) -> dict[str, Any]:
+        """What `kae info` says."""
+        facts, rule = self.facts, self.rule
+        return {
+            "classifier": facts.rule,
+            "features": facts.features,
+            "sounds": facts.labels,
+            "states": len(facts.labels),
+            "gaussians": sum(mixtures.size for mixtures in rule.mixtures),
+            "support_vectors": len(rule.svm.vectors) if rule.svm else 0,
+            "d": np.unique(rule.dampings).tolist(),
+            "sample_rate": RATE,
+            "held_out_accuracy": facts.held_out_accuracy,
+        }
+
+    def save(self, folder: Path | str) -> None:
+        parts: dict[str, Any] = {f"stream{index}": mixtures for index, mixtures in enumerate(self.rule.mixtures)}
+        if self.rule.svm:
+            parts["svm"] = self.rule.svm
+        arrays = {f"{part}.{name}": array for part, value in parts.items() for name, array in vars(value).items()}
+        # The network is copied, so that a later kae with another one still hears what this classifier heard.
+        network = self.network.store() if self.network else storage.Stored({}, {}, {})
+        header = {"classifier": asdict(self.facts), "network": network.header}
+        arrays |= {"dampings": self.rule.dampings, **network.arrays}
+        storage.save(Path(folder), KIND, storage.Stored(header, arrays, network.files))
+
+    def _probabilities(self, piece: Floats) -> Floats:
+        scores = self.rule.scores(Examples.of(piece, self.facts.features, self.network))
+        return softmax(scores[0, 0] * self.facts.sharpness)
+
+
+def softmax(scores: Floats) -> Floats:
+    shares = np.exp(scores - scores.max(-1, keepdims=True), dtype=np.float64)
+    return shares / shares.sum(-1, keepdims=True)
+
+
+def blocks_of(audio: Audio, source_rate: int | None, rate: int, options: AudioOptions) -> Iterator[Floats]:
+    if isinstance(audio, str | os.PathLike):
+        with open_audio(os.fspath(audio), rate, options) as stream:
+            yield from stream
+    elif source_rate is None:
+        raise UsageError("an array of samples needs its rate")
+    else:
+        yield from _condition(np.asarray(audio), source_rate, rate, options.channel)
+
+
+def load_classifier(folder: Path | str) -> Classifier:
+    with storage.load(Path(folder), KIND) as stored:
+
+        def part(kind: Any, name: str) -> Any:
+            return kind(*(as_float32(stored.arrays[f"{name}.{field.name}"]) for field in fields(kind)))
+
+        facts = parse(Facts, stored.header["classifier"], f"{folder}: damaged model: classifier")
+        streams = range(len(STREAM_WIDTHS[facts.features]) if facts.rule in GAUSSIANS else 0)
+        mixtures = tuple(part(ClassMixtures, f"stream{index}") for index in streams)
+        svm = part(Svm, "svm") if facts.rule in WHITENING else None
+        network = None
+        if facts.rule == "net-svm":
+            from kae.net.scorer import NetScorer
+
+            network = NetScorer.restore(storage.Stored(stored.header["network"], stored.arrays, stored.files))
+        classifier = Classifier(facts, Rule(facts.rule, mixtures, stored.arrays["dampings"], svm), network)
+        # Tried once, so that parts which do not fit each other show now and not in the middle of a batch.
+        scores = classifier.rule.scores(Examples.of(np.sin(np.arange(800, dtype="f4")), facts.features, network))
+        require(scores.shape == (1, 1, len(facts.labels)) and np.isfinite(scores).all(), "it does not fit its labels")
+        return classifier

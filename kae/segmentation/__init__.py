@@ -1,0 +1,1 @@
+"""Cuts a recording into homogeneous stretches, with no training."""
