@@ -1,6 +1,6 @@
 """What the decoders have in common."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Protocol
@@ -29,3 +29,10 @@ class Decoder(Protocol):
 
     def pieces(self, start: int) -> Iterator[Piece]:
         """Decode once, from `start` whole seconds on. Only a file can start later than 0."""
+
+
+def without_first(seconds: float, pieces: Iterable[Piece]) -> Iterator[Piece]:
+    for rate, block in pieces:
+        unwanted = min(len(block), max(0, round(seconds * rate)))
+        seconds -= unwanted / rate
+        yield rate, block[unwanted:]

@@ -31,10 +31,10 @@ _NUMBER_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "flt": "f4", "dbl": "f8",
 
 
 class FfmpegDecoder:
-    def __init__(self, stream: ByteStream, track: int, cleanup: ExitStack) -> None:
+    def __init__(self, stream: ByteStream, track: int, cleanup: ExitStack, *, seekable: bool = True) -> None:
         self._name = stream.name
-        self._size = stream.size
-        self._container = container = cleanup.enter_context(_open_container(stream))
+        self._size = stream.size if seekable else None
+        self._container = container = cleanup.enter_context(_open_container(stream, self._size is not None))
         tracks = container.streams.audio
         if not tracks:
             raise KaeError(f"{self._name}: has no audio track")
@@ -52,7 +52,7 @@ class FfmpegDecoder:
         self.info = AudioInfo(
             codec.sample_rate,
             codec.layout.nb_channels,
-            None if stream.size is None else self._stated_duration(),
+            None if self._size is None else self._stated_duration(),
             (video.guessed_rate or video.average_rate) if video else None,
             next((value for found in tags for key, value in found.items() if key.lower() == "timecode"), None),
         )
@@ -166,10 +166,10 @@ class FfmpegDecoder:
         return float((track.start_time or 0) * track.time_base)
 
 
-def _open_container(stream: ByteStream) -> Any:
+def _open_container(stream: ByteStream, seekable: bool) -> Any:
     # FFmpeg gets the bytes and no name. So the content alone decides the format, and a playlist can open nothing.
     options = {"protocol_whitelist": "fd"}
-    if stream.size is None:
+    if not seekable:
         source: Any = SimpleNamespace(read=stream.read)
         options["analyzeduration"] = str(av.time_base // 2)
     else:

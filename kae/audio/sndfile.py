@@ -1,26 +1,22 @@
-"""Intact FLAC and Ogg Vorbis files through libsndfile, which starts much sooner than FFmpeg."""
+"""FLAC and Ogg Vorbis files through libsndfile, which starts much sooner than FFmpeg and seeks to the sample."""
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import soundfile
 
-from kae.audio.decoder import BLOCK_SAMPLES, AudioInfo, Piece
+from kae.arrays import Floats
+from kae.audio.decoder import BLOCK_SAMPLES, AudioInfo, Piece, without_first
 from kae.audio.sources import ByteStream
 
-_LONGEST_OGG_PAGE = 65307
-_OGG_PAGE_START = b"OggS\0"
-_OGG_SERIAL = slice(14, 18)
-_OGG_LAST_PAGE = 4
 _UNKNOWN_FRAMES = 1 << 62
+_WHOLE_OGG_SAMPLES = 1 << 22
 
 
 def open_sndfile(stream: ByteStream, cleanup: ExitStack) -> "SndfileDecoder | None":
-    """None for a file that libsndfile might read only in part."""
-    if stream.peek(4) == b"OggS" and not _is_one_whole_ogg_stream(stream):
-        return None
     try:
+        os.lseek(stream.descriptor, 0, os.SEEK_SET)
         sound = cleanup.enter_context(soundfile.SoundFile(os.dup(stream.descriptor)))
     except soundfile.LibsndfileError:
         return None
@@ -37,34 +33,31 @@ class SndfileDecoder:
 
     def pieces(self, start: int) -> Iterator[Piece]:
         sound, rate = self._sound, self.info.rate
-        number_type = "int16" if sound.subtype == "PCM_16" else "float32"
         position = start * rate
-        try:
-            if 0 < position < sound.frames:
-                sound.seek(position)
-            while position < sound.frames:
-                wanted = min(BLOCK_SAMPLES // sound.channels, sound.frames - position)
-                block = sound.read(wanted, number_type, always_2d=True)
-                if len(block) < wanted:
-                    break
-                position += wanted
+        with suppress(soundfile.LibsndfileError):
+            for block in self._blocks(position):
+                position += len(block)
                 yield rate, block
-        except soundfile.LibsndfileError:
-            pass
         if position < sound.frames:
-            yield from self._salvage(position)
+            # libsndfile gives up at damage. FFmpeg reads past it, and says what is missing.
+            from kae.audio.ffmpeg import FfmpegDecoder
 
-    def _salvage(self, position: int) -> Iterator[Piece]:
-        """libsndfile gives up at damage. FFmpeg reads past it, and says what is missing."""
-        from kae.audio.ffmpeg import FfmpegDecoder
+            yield from without_first(position / rate, FfmpegDecoder(self._stream, 0, self._cleanup).pieces(0))
 
-        for rate, block in FfmpegDecoder(self._stream, 0, self._cleanup).pieces(0):
-            yield rate, block[position:]
-            position = max(0, position - len(block))
-
-
-def _is_one_whole_ogg_stream(stream: ByteStream) -> bool:
-    """Of a chain of streams, as radio recordings are, libsndfile reads the first and says nothing."""
-    tail = stream.peek(_LONGEST_OGG_PAGE, max(0, (stream.size or 0) - _LONGEST_OGG_PAGE))
-    page = tail[tail.rfind(_OGG_PAGE_START) :]
-    return page[_OGG_SERIAL] == stream.peek(_OGG_SERIAL.stop)[_OGG_SERIAL] != b"" and bool(page[5] & _OGG_LAST_PAGE)
+    def _blocks(self, first: int) -> Iterator[Floats]:
+        sound = self._sound
+        step = BLOCK_SAMPLES // sound.channels
+        if sound.format == "OGG" and not first:
+            # A hole in an Ogg file shows only in the total, so read it in one piece. A long one is left to
+            # FFmpeg, which is then no slower.
+            if sound.frames * sound.channels > _WHOLE_OGG_SAMPLES:
+                return
+            step = sound.frames
+        if 0 < first < sound.frames:
+            sound.seek(first)
+        for position in range(first, sound.frames, step):
+            wanted = min(step, sound.frames - position)
+            block = sound.read(wanted, "int16" if sound.subtype == "PCM_16" else "float32", always_2d=True)
+            if len(block) < wanted:
+                return
+            yield block

@@ -1,6 +1,7 @@
 """Opens any recording as a stream of mono blocks."""
 
 import io
+import logging
 import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,12 +12,15 @@ from pathlib import Path
 import numpy as np
 
 from kae.arrays import Floats
+from kae.audio import ogg
 from kae.audio.conditioner import Conditioner, check_format
 from kae.audio.decoder import AudioInfo, Decoder
 from kae.audio.sources import ByteStream, Source, open_bytes
 from kae.audio.wav import open_wav
 from kae.errors import KaeError
 from kae.files import replacing
+
+log = logging.getLogger(__name__)
 
 _WARM_UP_SECONDS = 2  # read before a stretch, for the resampler and the downmix to settle
 
@@ -121,12 +125,17 @@ def write_audio(path: Path, samples: Floats, rate: int) -> None:
 
 
 def _choose_decoder(stream: ByteStream, track: int, cleanup: ExitStack) -> Decoder:
-    """FFmpeg reads everything; the other two are quicker ways to the commonest files."""
+    """FFmpeg reads everything; the others are quicker or more thorough on some common files."""
     signature = stream.peek(4)
     if not signature:
         raise KaeError(f"{stream.name}: is empty")
     if track == 0 and (wav := open_wav(stream)):
         return wav
+    if signature == b"OggS" and stream.size is not None:
+        if not ogg.is_finished(stream):
+            log.warning("%s: truncated: its Ogg stream has no end", stream.name)
+        if len(links := ogg.find_links(stream)) > 1:
+            return ogg.ChainDecoder(stream, links, track)
     if track == 0 and signature in (b"fLaC", b"OggS") and stream.size is not None:
         from kae.audio.sndfile import open_sndfile
 

@@ -16,6 +16,7 @@ from kae.batch.journal import Journal, Result, digest
 from kae.batch.spread import Results, on_cores, on_slurm, recall
 from kae.batch.work import Analyse, Work
 from kae.errors import KaeError, UsageError
+from kae.events import Event
 from kae.jobs import COMMANDS, available_cores
 from kae.labels import EVENT_COLUMNS, FORMATS, LabelWriter, Timeline, open_writer
 from kae.labels.formats import WRITERS
@@ -99,8 +100,13 @@ def run_batch(
 def _print_live(work: Work, recording: Recording, threads: int, writer: LabelWriter) -> None:
     sys.stdout.flush()
     with work.open(recording) as audio:
-        timeline = Timeline(audio.duration, audio.frame_rate, audio.timecode)
-        writer.write(recording.name, work.events(recording, audio, threads), timeline)
+        timeline = Timeline(None, audio.frame_rate, audio.timecode)
+
+        def events() -> Iterator[Event]:
+            yield from work.events(recording, audio, threads)
+            timeline.duration = audio.position
+
+        writer.write(recording.name, events(), timeline)
 
 
 def _results(work: Work, recordings: list[Recording], args: argparse.Namespace, output: Path | None) -> Results:

@@ -144,7 +144,8 @@ def _read_floats(file: BinaryIO, head: bytes) -> Floats:
     if kind not in _KINDS:
         raise ValueError
     layout, width = _KINDS[kind]
-    _check_room(file, struct.unpack_from(layout, rest), width)
+    header_bytes = len(head) - len(rest) + struct.calcsize(layout)
+    _check_room(file, struct.unpack_from(layout, rest), width, header_bytes)
     with np.errstate(all="ignore"):
         return np.array(read_matrix_or_vector(file), np.float64 if width == 8 else np.float32, order="C")
 
@@ -164,14 +165,14 @@ def _read_text(file: BinaryIO) -> Floats:
         return np.array(rows[0] if len(rows) == 1 else [row for row in rows if row], np.float32)
 
 
-def _check_room(file: BinaryIO, shape: Iterable[int], width: int) -> None:
+def _check_room(file: BinaryIO, shape: Iterable[int], width: int, header_bytes: int = 0) -> None:
     """Refuse a size that the file cannot hold before any memory is taken for it."""
     needed = width
     for length in shape:
         if length < 0:
             raise ValueError
         needed *= length
-    if needed > _size(file) - file.tell():
+    if header_bytes + needed > _size(file) - file.tell():
         raise EOFError
 
 

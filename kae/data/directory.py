@@ -26,6 +26,10 @@ class Utterance:
     label: str
     speaker: str
 
+    @property
+    def source(self) -> str:
+        return self.speaker
+
 
 @dataclass(frozen=True)
 class DataDir:
@@ -170,7 +174,11 @@ def _check_inverse(spk2utt: dict[str, Row], utt2spk: dict[str, Row]) -> None:
 
 
 def _spell_source(source: Path | ShellCommand) -> str:
-    return str(source if isinstance(source, ShellCommand) else Path(source).absolute())
+    if isinstance(source, ShellCommand):
+        return str(source)
+    if str(source).endswith("|"):
+        raise KaeError(f"{source}: in a wav.scp, a name that ends in | would be taken for a command; rename the file")
+    return str(Path(source).absolute())
 
 
 def _spell_time(seconds: float) -> str:
