@@ -19,12 +19,19 @@ _TIME = re.compile(
     re.ASCII,
 )
 _LONGEST_TIME = 64  # characters
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,' \xa0\u202f])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+", re.ASCII)
 _LIKE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
+def _ungrouped(text: str) -> str:
+    """Drop the marks between thousands, where a different decimal mark shows what they are."""
+    grouped = _GROUPED.fullmatch(text)
+    return text.replace(grouped[1], "") if grouped else text
+
+
 def parse_seconds(text: str) -> float | None:
-    """Read `83.5`, `83,5`, `1:23.5` or `0:01:23.5`; None for anything else."""
-    found = _TIME.fullmatch(text) if len(text) <= _LONGEST_TIME else None
+    """Read `83.5`, `83,5`, `1,083.5`, `1:23.5` or `0:01:23.5`; None for anything else."""
+    found = _TIME.fullmatch(_ungrouped(text)) if len(text) <= _LONGEST_TIME else None
     if not found:
         return None
     hours, minutes, seconds = found.groups()
@@ -40,6 +47,7 @@ class Collector:
         self.stem = FileStem(stem)
         self.labelled = labelled  # false for regions, whose labels mean nothing
         self.line = 0
+        self.part = ""  # stands for the line in JSON
         self.recordings: dict[str, list[Event]] = {}
         self.first_use: dict[str, str] = {}  # the place of each label
         self._warnings: dict[str, tuple[str, int]] = {}
@@ -48,7 +56,7 @@ class Collector:
 
     @property
     def place(self) -> str:
-        return f"{self.path}:{self.line}" if self.line else str(self.path)
+        return f"{self.path}:{self.line or self.part}".removesuffix(":")
 
     def error(self, cause: str) -> KaeError:
         return KaeError(f"{self.place}: {cause}")
@@ -64,7 +72,7 @@ class Collector:
             found = f"{text[:40]!r} is not a time" if text else "is missing"
             raise self.error(f"the {role} {found}; write seconds (83.5) or minutes and seconds (1:23.5)")
         if "," in text or "." in text:
-            self._decimal_marks.add("," if "," in text else ".")
+            self._decimal_marks.add(max(".,", key=text.rfind))
             if not self._like_thousands and _LIKE_THOUSANDS.fullmatch(text):
                 self._like_thousands = (self.line, text)
         return value

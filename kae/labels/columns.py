@@ -1,6 +1,7 @@
 """Finds which column of a table holds what: from the header, or from the shape of a row where there is none."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from kae.labels.collector import Collector, parse_seconds
@@ -26,7 +27,7 @@ _NEVER_A_LABEL = re.compile(r"|view|channel|index|id|#|unnamed.*|.*\)|(begin|end
 
 
 def _plain(title: str) -> str:
-    return re.sub(r"[\W_]", "", _SECONDS.sub("", title.casefold()))
+    return re.sub(r"[\W_]", "", _SECONDS.sub("", unicodedata.normalize("NFKC", title).casefold()))
 
 
 def is_header(cells: Sequence[str]) -> bool:

@@ -61,9 +61,12 @@ def read_json(text: str, found: Collector) -> None:
     document = document if isinstance(document, dict) else {"events": document}
     for recording in _records(document.get("recordings", []), "recordings", found):
         found.recording(recording.get("filename"))
-    for record in _records(document.get("events"), "events", found):
+    records = list(_records(document.get("events"), "events", found))
+    no_label = "" if any(record.keys() & {"event_label", "label"} for record in records) else UNLABELLED
+    for number, record in enumerate(records, 1):
+        found.part = f"event {number}"
         onset, offset = (found.seconds(record.get(key, ""), key) for key in ("onset", "offset"))
-        label = record.get("event_label", record.get("label", UNLABELLED)).strip()
+        label = record.get("event_label", record.get("label", no_label))
         found.add(record.get("filename"), Event(onset, offset, label, found.confidence(record.get("confidence", ""))))
     if not found.recordings and "recordings" not in document:
         found.recording(None)
@@ -73,4 +76,4 @@ def _records(value: Any, key: str, found: Collector) -> Iterator[dict[str, str]]
     if not isinstance(value, list) or not all(isinstance(record, dict) for record in value):
         raise found.error(f"expected {key!r} to be a list of objects")
     for record in value:
-        yield {field: item if isinstance(item, str) else "" for field, item in record.items()}
+        yield {field: item.strip() if isinstance(item, str) else "" for field, item in record.items()}

@@ -58,8 +58,9 @@ def respellings(uses: Mapping[str, int]) -> dict[str, str]:
     usual: dict[str, str] = {}
     changes = {}
     for label in sorted(uses, key=lambda label: (uses[label], label), reverse=True):
-        plain = " ".join(unicodedata.normalize("NFC", label).split())
-        spelling = usual.setdefault(plain.casefold() if len(plain) > _LONGEST_SYMBOL else plain, label)
+        plain = " ".join(unicodedata.normalize("NFKC", label).split())
+        key = plain.casefold() if len(plain) > _LONGEST_SYMBOL else unicodedata.normalize("NFC", label)
+        spelling = usual.setdefault(key, label)
         if spelling != label:
             changes[label] = spelling
     return changes

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from kae.events import Event
 from kae.labels.base import UNLABELLED
@@ -16,6 +17,7 @@ from kae.labels.spreadsheets import unguarded
 
 _DELIMITERS = "\t;,| "
 _LINES_SEARCHED = 1000
+_UNIT = re.compile(r"[(\[]?(s|secs?|seconds)[)\]]?")
 _NO_VALUE = {"", "NA", "NaN", "nan"}
 
 
@@ -56,7 +58,7 @@ def _find_start(text: str) -> _Start | None:
     return None
 
 
-def _dialect(delimiter: str) -> dict:
+def _dialect(delimiter: str) -> dict[str, Any]:
     return {"delimiter": delimiter, "skipinitialspace": True}
 
 
@@ -77,7 +79,7 @@ def _rows(text: str, start: _Start, skip: int, found: Collector, *, quotes: bool
     found.line = skip + 1
     try:
         for cells in map(_trimmed, reader):
-            if cells and not (cells[0].startswith("# ") and onset_position(cells) is None):
+            if cells and not (cells[0].startswith(("# ", "```")) and onset_position(cells) is None):
                 yield cells
             found.line = skip + reader.line_num + 1
     except csv.Error as error:
@@ -105,6 +107,8 @@ def _read_with_header(text: str, start: _Start, found: Collector) -> None:
         if cells == start.cells:
             continue  # tables joined end to end
         row = _by_role(cells, columns, len(start.cells), found)
+        if _UNIT.fullmatch(row["onset"]):
+            continue  # a row of units below the header
         for role in row.keys() & {"name", "label"}:
             row[role] = unguarded(row[role])
         if is_raven:
@@ -125,9 +129,8 @@ def _read_by_position(text: str, start: _Start, found: Collector) -> None:
     columns = positional_columns(onset)
     if onset == 1:
         columns["confidence"] = 4
-    rows = _rows(text, start, 0, found, quotes=False)
     labelled = False
-    for cells in rows:
+    for cells in _rows(text, start, 0, found, quotes=onset > 0):
         if cells[0] == "\\":
             continue  # Audacity's frequency range for the label above
         if found.line < start.line and len(cells) == 1 and without_extension(cells[0]) == cells[0]:
@@ -156,7 +159,7 @@ def _add_row(row: dict[str, str], found: Collector) -> None:
     name = row.get("name")
     if name == "":
         raise found.error("the row names no recording")
-    if name and row["onset"] in _NO_VALUE and {row.get("offset", ""), row.get("label", "")} <= _NO_VALUE:
+    if name and all(cell in _NO_VALUE for role, cell in row.items() if role not in ("name", "duration")):
         found.recording(name)
         return
     onset = found.seconds(row["onset"], "onset")

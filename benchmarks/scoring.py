@@ -1,0 +1,86 @@
+"""Times `kae score` beside sed_eval on the same events, and checks that their scores agree."""
+
+import argparse
+import io
+import json
+import math
+import tempfile
+import time
+import warnings
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import numpy as np
+
+from kae.cli import main as kae
+from kae.events import Event
+from kae.labels import Labels, write_labels
+
+CLASSES = [f"class{number}" for number in range(10)]
+
+
+def make_events(count: int, per_recording: int) -> tuple[Labels, Labels]:
+    """A reference with an event a second, and as many detections, of which a fifth are mislabelled."""
+    rng = np.random.default_rng(0)
+    reference, detected = {}, {}
+    for number in range(count // per_recording):
+        onsets = rng.uniform(1, 1 + per_recording, per_recording)
+        times = np.c_[onsets, onsets + rng.uniform(0.5, 3, per_recording)]
+        true = rng.choice(CLASSES, per_recording)
+        found = np.where(rng.random(per_recording) < 0.8, true, rng.choice(CLASSES, per_recording))
+        shifted = times + rng.uniform(-0.24, 0.24, times.shape)
+        reference[f"{number}.wav"] = list(map(Event, *times.round(3).T.tolist(), true.tolist()))
+        detected[f"{number}.wav"] = list(map(Event, *shifted.round(3).T.tolist(), found.tolist()))
+    return reference, detected
+
+
+def run_kae(reference: Labels, detected: Labels) -> tuple[float, list[float]]:
+    """The whole command: reading both tables, every score, and the intervals."""
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()) as output:
+        paths = [Path(folder, "reference.tsv"), Path(folder, "detected.tsv")]
+        write_labels(paths[0], reference)
+        write_labels(paths[1], detected)
+        start = time.process_time()
+        kae(["score", *map(str, paths), "--json"])
+        seconds = time.process_time() - start
+    result = json.loads(output.getvalue())
+    return seconds, [result[kind]["overall"][ratio] for kind in ("segment", "event") for ratio in ("f1", "error_rate")]
+
+
+def run_sed_eval(reference: Labels, detected: Labels) -> tuple[float, list[float]]:
+    """Segment and event scores only, of events that are already in its own containers."""
+    with warnings.catch_warnings(action="ignore"):
+        from dcase_util.containers import MetaDataContainer
+        from sed_eval.sound_event import EventBasedMetrics, SegmentBasedMetrics
+
+    peers = [SegmentBasedMetrics(CLASSES, 1.0), EventBasedMetrics(CLASSES, t_collar=0.2, percentage_of_length=0.5)]
+    seconds = 0.0
+    for name in reference:
+        sides = [
+            MetaDataContainer([{"onset": e.onset, "offset": e.offset, "event_label": e.label} for e in events])
+            for events in (reference[name], detected[name])
+        ]
+        start = time.process_time()
+        for peer in peers:
+            peer.evaluate(*sides)
+        seconds += time.process_time() - start
+    results = [peer.results_overall_metrics() for peer in peers]
+    return seconds, [result[ratio][ratio] for result in results for ratio in ("f_measure", "error_rate")]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--events", type=int, default=100_000, help="on each side")
+    parser.add_argument("--per-recording", type=int, default=10, help="sed_eval's time grows with the square of this")
+    args = parser.parse_args()
+    sides = make_events(args.events, args.per_recording)
+    (ours, our_scores), (theirs, their_scores) = run_kae(*sides), run_sed_eval(*sides)
+    print(f"{args.events:,} events a side, {args.per_recording} a recording; seconds of CPU time")
+    print(f"kae score {ours:.2f}, sed_eval {theirs:.2f}: {theirs / ours:.1f} times as fast")
+    if not all(map(math.isclose, our_scores, their_scores)):
+        raise SystemExit(f"the scores differ: {our_scores} and {their_scores}")
+    print("F1 and error rate agree, by segment and by event")
+
+
+if __name__ == "__main__":
+    main()

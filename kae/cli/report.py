@@ -1,0 +1,74 @@
+"""`kae report`: a page on which to see and hear what was found."""
+
+import argparse
+from pathlib import Path
+
+from kae.audio import MEDIA_SUFFIXES, STDIN, open_audio, probe
+from kae.cli import batch
+from kae.cli.models import add_detector_arguments, load_detector
+from kae.cli.options import check_output
+from kae.errors import KaeError, UsageError, unknown_name
+from kae.events import Event
+from kae.jobs import available_cores
+from kae.labels import Labels, read_labels, read_regions
+from kae.progress import progress
+from kae.report import Findings, write_timeline
+from kae.scoring.alignment import pair_recordings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="an audio or video file")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="PAGE.html")
+    parser.add_argument("--reference", type=Path, metavar="LABELS", help="show the true events, and mark the errors")
+    parser.add_argument("--regions", type=Path, metavar="FILE", help="the spans that the reference covers")
+    parser.add_argument("--detected", type=Path, metavar="LABELS", help="show these events, instead of running a model")
+    add_detector_arguments(parser)
+    batch.add_audio_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    _check_call(args)
+    options = batch.audio_options(args)
+    rate = probe(args.file, options).rate
+    reference = _events_of(args.file, read_labels(args.reference), args.reference) if args.reference else None
+    regions = _events_of(args.file, read_regions(args.regions), args.regions) if args.regions else None
+    if args.detected:
+        effects = _events_of(args.file, read_labels(args.detected), args.detected)
+        findings, rate = Findings(effects, source=f"Events of {args.detected.name}"), min(rate, 24_000)
+    else:
+        findings, rate = _detect(args)
+    write_timeline(args.output, args.file, findings, reference, regions, rate=rate, options=options)
+    return 0
+
+
+def _check_call(args: argparse.Namespace) -> None:
+    if args.file == STDIN or Path(args.file).is_fifo():
+        raise UsageError("a report reads its recording twice, so it needs a file and not a pipe")
+    if args.regions and not args.reference:
+        raise UsageError("--regions needs --reference")
+    check_output(args.output, [Path(args.file), args.reference, args.regions, args.detected])
+    if args.output.suffix.lower() in MEDIA_SUFFIXES or args.output.resolve().is_relative_to(args.model.resolve()):
+        raise UsageError(f"{args.output}: would replace a recording or a part of the model; give a PAGE.html as -o")
+
+
+def _events_of(recording: str, labels: Labels, path: Path) -> list[Event]:
+    names = pair_recordings([recording], labels)
+    if labels and not names:
+        raise KaeError(f"{path}: {unknown_name('or ambiguous recording', recording, labels)}")
+    return list(labels[names[recording]]) if names else []
+
+
+def _detect(args: argparse.Namespace) -> tuple[Findings, int]:
+    """What the model finds, and the rate at which it listens."""
+    detector = load_detector(args, backgrounds=True)
+    model = detector.model
+    with (
+        open_audio(args.file, model.scorer.rate, batch.audio_options(args)) as audio,
+        progress(audio.name, audio.duration, "s") as advance,
+    ):
+        audio.listeners.append(lambda block: advance(len(block) / audio.rate))
+        events = list(detector.events(audio, available_cores()))
+    names = set(model.effects)
+    effects = [event for event in events if event.label in names]
+    backgrounds = [event for event in events if event.label not in names]
+    return Findings(effects, backgrounds, source=f"Found by the model {model.name}"), model.scorer.rate

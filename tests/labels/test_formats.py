@@ -1,0 +1,202 @@
+import csv
+import io
+import json
+import subprocess
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import islice
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from praatio import textgrid
+
+from kae.errors import KaeError
+from kae.events import Event
+from kae.labels import FORMATS, SPAN_COLUMNS, UNLABELLED, Timeline, open_writer, read_labels, write_labels
+from kae.labels.collector import MAX_SECONDS
+from kae.labels.edl import Timecode
+from kae.labels.formats import WRITERS
+
+EVENTS = [Event(0.5, 2.25, "gun shot", 0.75), Event(1.0, 3700.125, "siren", 0.5)]
+AWKWARD = [
+    *("=SUM(A1)", "'=x", "+1", "-", "@home", "<b>", "&amp;", "R&B", "../x", "NA", "007", "1.5", "<NA>", "# 1", "\\"),
+    *('"', '"a" b', "a,b;c|d", "a --> b", "50%", "%20", ";;", "item [1]:", '"IntervalTier"', "! x", "サイレン", "|M:x"),
+]
+texts = st.text(st.characters(exclude_categories=("Cc", "Cs")), min_size=1).map(str.strip).filter(bool)
+spans = st.lists(st.tuples(st.integers(0, 10**9), st.integers(1, 10**7)), min_size=1, max_size=4)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("formats")
+
+
+def round_trip(folder, format, name, events):
+    path = folder / f"take{WRITERS[format].suffix}"
+    write_labels(path, {name: events})
+    [(key, found)] = read_labels(path).items()
+    assert key == (name if WRITERS[format].holds_many else "take")
+    expected = sorted((e.onset, e.offset, UNLABELLED if format == "segments" else e.label) for e in events)
+    assert sorted((e.onset, e.offset, e.label) for e in found) == expected
+
+
+def test_public_files(shared):
+    with (shared / "formats/expected.tsv").open() as table:
+        rows = list(csv.DictReader(table, delimiter="\t"))
+    assert rows
+    for row in rows:
+        events = [event for events in read_labels(shared / "formats" / row["path"]).values() for event in events]
+        assert len(events) == int(row["events"]), row["path"]
+        if events:
+            extent = f"{min(e.onset for e in events):.6f}", f"{max(e.offset for e in events):.6f}"
+            assert extent == (row["first_onset"], row["last_offset"]), row["path"]
+
+
+def test_public_textgrids_read_as_in_praatio(shared):
+    for path in (shared / "formats/textgrid").iterdir():
+        tiers = textgrid.openTextgrid(str(path), False, "silence", "rename").tiers
+        expected = [tuple(entry) for tier in tiers if tier.tierType == "IntervalTier" for entry in tier.entries]
+        assert [(e.onset, e.offset, e.label) for e in read_labels(path)[path.stem]] == expected
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_awkward_labels_and_names_read_back(folder, format):
+    for text in AWKWARD:
+        round_trip(folder, format, text, [Event(1, 2, text), Event(1.5, 3, text)])
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@settings(max_examples=15)
+@given(name=texts, label=texts, milliseconds=spans)
+def test_any_events_read_back(folder, format, name, label, milliseconds):
+    round_trip(
+        folder, format, name, [Event(start / 1000, (start + size) / 1000, label) for start, size in milliseconds]
+    )
+
+
+@pytest.mark.parametrize("format", ["tsv", "csv", "json", "textgrid", "ctm", "edl"])
+def test_line_breaks_tabs_and_microseconds_read_back(folder, format):
+    round_trip(folder, format, "a\tb\nc.wav", [Event(0.000062, 1.234567, "two\nlines\tand a tab")])
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_no_events_and_any_extension_read_back(tmp_path, format):
+    for events in ([], EVENTS):
+        write_labels(tmp_path / "saved.out", {"a.wav": events}, format)
+        found = [event for events in read_labels(tmp_path / "saved.out").values() for event in events]
+        assert [event.offset for event in found] == [event.offset for event in events]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@settings(max_examples=60)
+@given(
+    edits=st.lists(
+        st.tuples(
+            st.floats(0, 1),
+            st.integers(0, 12) | st.just(10_000),
+            st.sampled_from([*'"\n\t ,;:.-=[]{}\\%\0', "1e999", "nan", "9" * 5000, "-->", "null", ""]).map(str.encode)
+            | st.binary(max_size=3),
+        ),
+        min_size=1,
+        max_size=4,
+    )
+)
+@example(edits=[(0, 0, b"[" * 100_000)])
+@example(edits=[(0.9, 0, b"x" * 200_000)])
+def test_damaged_files_give_sound_events_or_a_message(folder, format, edits):
+    path = folder / f"damaged{WRITERS[format].suffix}"
+    write_labels(path, {"a.wav": EVENTS})
+    content = bytearray(path.read_bytes())
+    for place, length, replacement in edits:
+        start = int(place * len(content))
+        content[start : start + length] = replacement
+    path.write_bytes(content)
+    with suppress(KaeError):
+        for events in read_labels(path).values():
+            assert all(0 <= e.onset <= e.offset <= MAX_SECONDS and e.label for e in events)
+
+
+def test_a_cut_textgrid_is_refused(tmp_path):
+    path = tmp_path / "a.TextGrid"
+    write_labels(path, {"a": EVENTS})
+    assert [len(tier.entries) for tier in textgrid.openTextgrid(str(path), False).tiers] == [1, 1]
+    path.write_text(path.read_text().rpartition("intervals [")[0])
+    with pytest.raises(KaeError, match="cut short"):
+        read_labels(path)
+
+
+@pytest.mark.parametrize("format", ["tsv", "csv", "raven"])
+def test_formulas_are_text_to_a_spreadsheet(tmp_path, format):
+    write_labels(tmp_path / "out", {"-2+cmd|x!A1": [Event(1, 2, "=SUM(A1)")]}, format)
+    cells = list(csv.reader(io.StringIO((tmp_path / "out").read_text().replace("\t", ","))))[1]
+    assert "'=SUM(A1)" in cells and not any(cell.startswith(tuple("=+-@")) for cell in cells)
+
+
+@pytest.mark.parametrize("suffix", ["srt", "vtt"])
+def test_ffmpeg_reads_the_subtitles(tmp_path, suffix):
+    import av
+
+    write_labels(tmp_path / f"a.{suffix}", {"a": EVENTS})
+    with av.open(tmp_path / f"a.{suffix}") as container:
+        cues = [(p.pts * p.time_base, p.duration * p.time_base, bytes(p)) for p in container.demux() if p.size]
+    assert cues == [(event.onset, event.duration, event.label.encode()) for event in EVENTS]
+
+
+def test_kaldi_cuts_by_the_segments(tmp_path, kaldi):
+    write_labels(tmp_path / "segments", {"a": [Event(0, 0.5, ""), Event(9.5, 10, ""), Event(10, 11, "")]})
+    (tmp_path / "feats.ark").write_text("a [" + "\n 0" * 1100 + " ]\n")
+    command = [kaldi("extract-feature-segments"), "--snip-edges=false", "ark:feats.ark", "segments", "ark,t:-"]
+    matrices = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout.split("]")[:-1]
+    assert [matrix.count("\n  0") for matrix in matrices] == [50, 50, 100]
+    assert sorted(map(str.strip, matrices)) == list(map(str.strip, matrices))
+
+
+def test_json_has_every_field_of_a_subclass(tmp_path):
+    @dataclass(frozen=True)
+    class Scene(Event):
+        effects: tuple[Event, ...] = ()
+
+    with open_writer(tmp_path / "a.json", ["a", "b"], about={"model": {"name": "m"}}) as writer:
+        writer.write("a", [Scene(0, 0.1 + 0.2, "fight", 0.5, effects=(EVENTS[0],))], Timeline(9.0))
+        writer.write("b", [])
+    document = json.loads((tmp_path / "a.json").read_text())
+    [scene] = document["events"]
+    assert (document["model"], scene["offset"], scene["effects"][0]["event_label"]) == ({"name": "m"}, 0.3, "gun shot")
+    assert document["recordings"] == [{"filename": "a", "duration": 9}, {"filename": "b", "duration": None}]
+
+
+def test_spans_without_labels_read_back(tmp_path):
+    write_labels(tmp_path / "a.tsv", {"a": [Event(0, 1, "")]}, columns=SPAN_COLUMNS)
+    assert (tmp_path / "a.tsv").read_text() == "filename\tonset\toffset\na\t0.000\t1.000\n"
+    assert read_labels(tmp_path / "a.tsv") == {"a": [Event(0, 1, UNLABELLED)]}
+
+
+@pytest.mark.parametrize(("per_second", "dropped"), [(30, 2), (60, 4), (30, 0), (24, 0)])
+def test_timecode_equals_counting_the_frames(per_second, dropped):
+    mark = ";" if dropped else ":"
+    names = (
+        f"{minute // 60:02d}:{minute % 60:02d}:{second:02d}{mark}{frame:02d}"
+        for minute in range(59, 72)
+        for second in range(60)
+        for frame in range(dropped if second == 0 and minute % 10 else 0, per_second)
+    )
+    start, *later = islice(names, 100, None)
+    timecode = Timecode(Fraction(per_second * 1000, 1001), start)
+    assert [timecode.text(frame) for frame in range(1, len(later) + 1)] == later
+
+
+@pytest.mark.parametrize(
+    ("timeline", "mode", "times"),
+    [
+        (Timeline(), "NON-DROP", "01:00:00:00 01:00:01:00"),
+        (Timeline(None, Fraction(30000, 1001), "10:00:00;00"), "DROP", "11:00:00;00 11:00:01;00"),
+        (Timeline(None, Fraction(30000, 1001), None), "NON-DROP", "00:59:56:12 00:59:57:12"),
+        (Timeline(None, Fraction(25), "23:30:00:10"), "NON-DROP", "00:30:00:10 00:30:01:10"),
+    ],
+)
+def test_markers_are_in_the_videos_timecode(capsys, timeline, mode, times):
+    with open_writer(None, ["film.mov"], "edl") as writer:
+        writer.write("film.mov", [Event(3600, 3601, "siren")], timeline)
+    assert f"FCM: {mode} FRAME\n\n001  001      V     C        {times} {times}\n" in capsys.readouterr().out

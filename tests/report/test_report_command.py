@@ -1,0 +1,56 @@
+import json
+import re
+
+import numpy as np
+import pytest
+
+from kae.audio import write_audio
+from kae.events import Event
+from kae.labels import write_labels
+
+
+def lanes(page):
+    data = json.loads(re.search(r'type="application/json">(.*?)</script>', page.read_text())[1])
+    return {lane["kind"]: lane["events"] for lane in data["lanes"]}
+
+
+def test_saved_events_against_a_reference_inside_regions(kae, tones, tmp_path):
+    write_labels(
+        tmp_path / "found.tsv", {"other.wav": [Event(0, 1, "dog")], tones.name: [Event(2, 3, "a"), Event(9, 10, "a")]}
+    )
+    write_labels(tmp_path / "truth.txt", {"": [Event(5, 6, "a")]})
+    write_labels(tmp_path / "regions.txt", {"": [Event(0, 8, "")]})
+    given = [
+        "--detected",
+        tmp_path / "found.tsv",
+        "--reference",
+        tmp_path / "truth.txt",
+        "--regions",
+        tmp_path / "regions.txt",
+    ]
+    assert kae("report", tones, "-o", tmp_path / "page.html", *given) == (0, "", "")
+    shown = lanes(tmp_path / "page.html")
+    assert [event.get("error") for event in shown["effect"] + shown["reference"]] == ["false alarm", None, "missed"]
+
+
+@pytest.mark.parametrize("samples", [1, 160_001])
+def test_a_single_sample_in_the_last_piece(kae, tmp_path, samples):
+    write_audio(tmp_path / "a.wav", np.zeros(samples, np.float32), 16_000)
+    (tmp_path / "a.txt").touch()
+    assert kae("report", tmp_path / "a.wav", "-o", tmp_path / "a.html", "--detected", tmp_path / "a.txt")[0] == 0
+    assert lanes(tmp_path / "a.html") == {"effect": []}
+
+
+def test_refusals(kae, tones, tmp_path):
+    page = tmp_path / "page.html"
+    write_labels(tmp_path / "truth.tsv", {"other.wav": [Event(0, 1, "dog")]})
+    for words, status, message in [
+        ([tones, "-o", tones], 2, "never overwrites"),
+        ([tones, "-o", tmp_path / "film.mp4"], 2, "would replace a recording"),
+        (["-", "-o", page], 2, "not a pipe"),
+        ([tmp_path / "gone.wav", "-o", page], 1, "gone.wav"),
+        ([tones, "-o", page, "--reference", tmp_path / "truth.tsv"], 1, "the nearest is 'other.wav'"),
+    ]:
+        result = kae("report", *words)
+        assert result[0] == status and message in result[2]
+    assert not page.exists()
