@@ -29,6 +29,24 @@ class Stored:
     arrays: Mapping[str, Floats]
     files: Mapping[str, bytes]
 
+    @classmethod
+    def nesting(cls, header: dict[str, Any], parts: Mapping[str, "Stored"]) -> "Stored":
+        """Hold other stored things, each under its name."""
+        return cls(
+            header | {part: stored.header for part, stored in parts.items()},
+            {f"{part}.{name}": array for part, stored in parts.items() for name, array in stored.arrays.items()},
+            {f"{part}.{name}": content for part, stored in parts.items() for name, content in stored.files.items()},
+        )
+
+    def part(self, part: str) -> "Stored":
+        """The reverse of `nesting`."""
+        prefix = f"{part}."
+        return Stored(
+            self.header.get(part, {}),
+            {name.removeprefix(prefix): array for name, array in self.arrays.items() if name.startswith(prefix)},
+            {name.removeprefix(prefix): content for name, content in self.files.items() if name.startswith(prefix)},
+        )
+
 
 def check_destination(folder: Path) -> None:
     """Refuse to replace anything but an empty folder or a model. Call it before long work too."""

@@ -88,10 +88,11 @@ class Decoder:
 
 
 class EventStream:
-    """One recording's way from blocks of scores to events."""
+    """One recording's way from blocks of scores to events. `alignment` collects the columns of the path."""
 
-    def __init__(self, decoder: Decoder) -> None:
+    def __init__(self, decoder: Decoder, alignment: list[Ints] | None = None) -> None:
         model = decoder.model
+        self._alignment = alignment
         self._decoder = decoder
         self._search = decoder.search()
         self._smoother = Smoother(model.sounds, model.hop_seconds, model.decoding.neighbourhood)
@@ -106,6 +107,8 @@ class EventStream:
         return self._decoder.events(self._take(self._search.finish()) + self._smoother.finish(), duration)
 
     def _take(self, path: Ints) -> list[Run]:
+        if self._alignment is not None:
+            self._alignment.append(path)
         runs = self._decoder.runs(path, self._undecided, self._decided)
         self._undecided, self._decided = self._undecided[len(path) :], self._decided + len(path)
         return self._smoother.push(runs)

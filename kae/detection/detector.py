@@ -1,6 +1,5 @@
 """The detector as programs use it: on a file, on an array, or fed live."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -8,16 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from kae.arrays import Floats
-from kae.audio import AudioOptions, AudioStream, Conditioner, open_audio
+from kae.audio import AudioOptions, AudioStream, Conditioner
+from kae.audio.blocks import Audio, open_blocks
 from kae.detection.decoder import Decoder, EventStream
 from kae.detection.windows import Window, Windows, map_windows
 from kae.errors import UsageError
 from kae.events import Event
 from kae.jobs import available_cores
 from kae.model import Model, load_model
-
-Audio = str | os.PathLike[str] | Floats
-_ARRAY_BLOCK = 1 << 20  # samples converted at a time, so that a long array is never copied whole
 
 
 class Detector:
@@ -53,13 +50,8 @@ class Detector:
         threads: int | None = None,
     ) -> list[Event]:
         """The events in a file, or in samples as [frame] or [frame, channel] at `rate`. It uses all cores."""
-        threads = threads or available_cores()
-        if isinstance(audio, str | os.PathLike):
-            with open_audio(os.fspath(audio), self.scorer.rate, AudioOptions(channel, track)) as stream:
-                return list(self.events(stream, threads))
-        if rate is None:
-            raise UsageError("an array of samples needs its rate")
-        return list(self._events(_condition(np.asarray(audio), rate, self.scorer.rate, channel), False, threads))
+        with open_blocks(audio, rate, self.scorer.rate, AudioOptions(channel, track)) as blocks:
+            return list(self._events(blocks, False, threads or available_cores()))
 
     def events(self, audio: AudioStream, threads: int = 1) -> Iterator[Event]:
         """Yield each event of an open stream, which is at the model's rate, once it is certain."""
@@ -106,10 +98,3 @@ class LiveStream:
 
     def _decode(self, windows: list[Window]) -> list[Event]:
         return [event for scores in map_windows(self._detector.score, windows) for event in self._events.push(scores)]
-
-
-def _condition(samples: Floats, source_rate: int, rate: int, channel: int | None) -> Iterator[Floats]:
-    conditioner = Conditioner(source_rate, rate, channel)
-    for start in range(0, len(samples), _ARRAY_BLOCK):
-        yield conditioner.push(samples[start : start + _ARRAY_BLOCK])
-    yield conditioner.flush()

@@ -55,19 +55,19 @@ class FrontEnd:
         static[:, _SKEWED] = np.log(static[:, _SKEWED] + _OFFSETS)
         parts = [static]
         if reach := self._frames(self.delta_span / 2):
-            parts.append(_running_mean(static, 0, reach) - _running_mean(static, reach, 0))
+            parts.append(running_mean(static, 0, reach) - running_mean(static, reach, 0))
         if reach := self._frames(self.spread_span / 2):
             steps = np.abs(np.diff(static, axis=0, prepend=static[:1]))
-            parts.append(np.sqrt(np.maximum(_running_mean(steps, reach, reach), 0)))
+            parts.append(np.sqrt(np.maximum(running_mean(steps, reach, reach), 0)))
         if reach := self._frames(self.contrast_span):
-            parts.append(static - _running_mean(static, reach, 0))
+            parts.append(static - running_mean(static, reach, 0))
         return np.hstack(parts) if len(parts) > 1 else static
 
     def _frames(self, seconds: float) -> int:
         return self.framing.count(round(seconds * self.rate))
 
 
-def _running_mean(values: Floats, before: int, after: int) -> Floats:
+def running_mean(values: Floats, before: int, after: int) -> Floats:
     """The mean over the frames from `before` back to `after` ahead that exist."""
     count = len(values)
     sums = np.zeros((before + count + after + 1, values.shape[1]))

@@ -1,9 +1,8 @@
 """Saves and loads a detector's model."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +18,6 @@ from kae.storage import Stored
 
 KIND = "detector"
 SHIPPED = Path(__file__).resolve().parent.parent / "shipped"
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -39,10 +36,9 @@ def save_model(model: Model, folder: Path | str) -> None:
     parts = {"scorer": model.scorer.store(), "graph": Stored({}, model.graph.arrays(), {})}
     if model.contexts:
         parts["contexts"] = model.contexts
-    arrays = {f"{part}.{name}": array for part, stored in parts.items() for name, array in stored.arrays.items()}
-    files = {f"{part}.{name}": content for part, stored in parts.items() for name, content in stored.files.items()}
+    topologies = {}
     for index, sound in enumerate(model.sounds):
-        arrays |= {f"sound{index}.{name}": array for name, array in vars(sound.topology).items()}
+        topologies |= {f"sound{index}.{name}": array for name, array in vars(sound.topology).items()}
     entries = [_SoundEntry(*(getattr(sound, field.name) for field in fields(_SoundEntry))) for sound in model.sounds]
     header = {
         "name": model.name,
@@ -51,10 +47,9 @@ def save_model(model: Model, folder: Path | str) -> None:
         "decoding": asdict(model.decoding),
         "calibration": asdict(model.calibration),
         "scorer_kind": model.scorer.kind,
-        "scorer": parts["scorer"].header,
-        "contexts": model.contexts.header if model.contexts else None,
     }
-    storage.save(Path(folder), KIND, Stored(header, arrays, files))
+    whole = Stored.nesting(header, parts)
+    storage.save(Path(folder), KIND, replace(whole, arrays={**whole.arrays, **topologies}))
 
 
 def load_model(folder: Path | str | None = None) -> Model:
@@ -66,27 +61,20 @@ def load_model(folder: Path | str | None = None) -> Model:
         def setting(kind: Any, name: str) -> Any:
             return parse(kind, header[name], f"{folder}: damaged model: {name}")
 
-        def part(name: str) -> Stored:
-            return Stored(header[name], _under(name, stored.arrays), _under(name, stored.files))
-
         sounds = []
         for index, entry in enumerate(setting(list[_SoundEntry], "sounds")):
             arrays = (stored.arrays[f"sound{index}.{field.name}"] for field in fields(Topology))
             sounds.append(Sound(topology=Topology(*(np.ascontiguousarray(a, float) for a in arrays)), **vars(entry)))
         model = Model(
-            restore_scorer(header["scorer_kind"], part("scorer")),
+            restore_scorer(header["scorer_kind"], stored.part("scorer")),
             tuple(sounds),
             setting(Grammar, "grammar"),
             setting(Decoding, "decoding"),
             setting(Calibration, "calibration"),
-            None if header["contexts"] is None else part("contexts"),
+            None if header.get("contexts") is None else stored.part("contexts"),
             setting(str, "name"),
         )
-        graph = Graph.from_arrays(_under("graph", stored.arrays))
+        graph = Graph.from_arrays(stored.part("graph").arrays)
         require(graph.columns.max() < model.scorer.columns, "the graph does not fit the scorer")
         vars(model)["graph"] = graph  # fills the cached property: the stored graph is the one that was tested
         return model
-
-
-def _under(part: str, items: Mapping[str, T]) -> dict[str, T]:
-    return {name.removeprefix(f"{part}."): item for name, item in items.items() if name.startswith(f"{part}.")}

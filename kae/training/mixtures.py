@@ -1,21 +1,58 @@
 """Trains a model of Gaussian-mixture HMMs, each sound in a job of its own."""
 
 import zlib
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
+from kae import storage
 from kae.arrays import Floats
 from kae.events import Event
+from kae.features.cmvn import cmvn_statistics, mean_and_deviation
+from kae.features.front_end import FrontEnd
 from kae.gmm.bank import MixtureBank
-from kae.gmm.hmm import Hmm
+from kae.gmm.hmm import Hmm, HmmSettings, train_hmm
 from kae.gmm.scorer import GmmScorer, Standardiser
-from kae.gmm.selection import learn_selection
-from kae.model import Model
-from kae.search.sounds import Sound
+from kae.gmm.selection import MAX_FRAMES, learn_selection
+from kae.jobs import Runner
+from kae.labels import Labels
+from kae.model import Decoding, Model
+from kae.search.sounds import Sound, Topology
 
 LEAST_GAUSSIANS_TO_SELECT = 1000  # fewer are scored exactly, at little cost
+UNTUNED = Decoding(scale=0.1, penalty=6.0)  # neighbouring frames are far from independent, so each counts little
+
+
+@dataclass(frozen=True)
+class Material:
+    """Each recording's extracted features, which may be read on demand, and its labelled spans."""
+
+    features: Mapping[str, Floats]
+    events: Labels
+    standardise: Standardiser
+
+    @classmethod
+    def of(cls, features: Mapping[str, Floats], events: Labels, front_end: FrontEnd) -> "Material":
+        statistics = np.sum([cmvn_statistics(front_end.expand(features[key])) for key in events], axis=0)
+        return cls(features, events, Standardiser(front_end, *mean_and_deviation(statistics)))
+
+    def sequences(self, label: str) -> list[Floats]:
+        framing = self.standardise.front_end.framing
+        found = []
+        for key, events in self.events.items():
+            if spans := [event for event in events if event.label == label]:
+                frames = self.standardise(self.features[key])
+                found += [frames_of(span, frames, framing.hop / framing.rate).copy() for span in spans]
+        return found
+
+    def sample(self, count: int) -> Floats:
+        """About `count` frames, spread over all recordings."""
+        recordings = (self.standardise(self.features[key]) for key in self.events)
+        return np.concatenate(
+            [frames[:: max(1, len(frames) * len(self.events) // count)].copy() for frames in recordings]
+        )
 
 
 def frames_of(event: Event, frames: Floats, hop: float) -> Floats:
@@ -29,16 +66,58 @@ def seed_for(name: str, seed: int) -> int:
     return zlib.crc32(f"{seed} {name}".encode(errors="surrogateescape"))
 
 
+def train_mixtures(
+    features: Mapping[str, Floats],
+    events: Labels,
+    front_end: FrontEnd,
+    settings: Mapping[str, HmmSettings],
+    backgrounds: Collection[str],
+    runner: Runner,
+    checkpoints: Path,
+    seed: int = 0,
+) -> Model:
+    """Train the sounds of `settings`, except those that an earlier call left in `checkpoints`."""
+    material = Material.of(features, events, front_end)
+    jobs = {
+        name: _Job(material, name, own, seed_for(name, seed), checkpoints / str(index))
+        for index, (name, own) in enumerate(settings.items())
+    }
+    largest_first = sorted(jobs.values(), key=lambda job: -job.settings.gaussians)
+    runner.map(_Job.run, [job for job in largest_first if not job.folder.is_dir()], f"training {checkpoints.name}")
+    model = assemble(material.standardise, {name: job.result() for name, job in jobs.items()}, backgrounds)
+    return with_selection(model, material, seed)
+
+
 def assemble(standardise: Standardiser, hmms: Mapping[str, Hmm], backgrounds: Collection[str]) -> Model:
     bank = MixtureBank.of([mixture for hmm in hmms.values() for mixture in hmm.mixtures])
     sounds = tuple(Sound(name, name in backgrounds, hmm.topology) for name, hmm in hmms.items())
-    return Model(GmmScorer(standardise, bank), sounds)
+    return Model(GmmScorer(standardise, bank), sounds, decoding=UNTUNED)
 
 
-def with_selection(model: Model, features: Sequence[Floats], seed: int = 0) -> Model:
-    """Add Gaussian selection where it pays, learnt from the extracted features of some training recordings."""
+def with_selection(model: Model, material: Material, seed: int = 0) -> Model:
+    """Add Gaussian selection where it pays."""
     scorer = model.scorer
     if not isinstance(scorer, GmmScorer) or len(scorer.bank.gaussians) < LEAST_GAUSSIANS_TO_SELECT:
         return model
-    frames = np.concatenate([scorer.standardise(recording) for recording in features])
-    return replace(model, scorer=replace(scorer, selection=learn_selection(scorer.bank, frames, seed)))
+    selection = learn_selection(scorer.bank, material.sample(MAX_FRAMES), seed)
+    return replace(model, scorer=replace(scorer, selection=selection))
+
+
+@dataclass(frozen=True)
+class _Job:
+    material: Material
+    label: str
+    settings: HmmSettings
+    seed: int
+    folder: Path
+
+    def run(self) -> None:
+        hmm = train_hmm(self.material.sequences(self.label), self.settings, self.seed)
+        storage.save(
+            self.folder, "hmm", storage.Stored({}, MixtureBank.of(hmm.mixtures).arrays() | vars(hmm.topology), {})
+        )
+
+    def result(self) -> Hmm:
+        with storage.load(self.folder, "hmm") as stored:
+            topology = Topology(*(stored.arrays[name] for name in ("initial", "transitions", "exits")))
+            return Hmm(topology, MixtureBank.from_arrays(stored.arrays).mixtures)

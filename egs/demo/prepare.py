@@ -1,0 +1,43 @@
+"""Synthesises the demo's clips, and test soundtracks from other draws of the same synthesisers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kae.audio import write_audio
+from kae.augment import Clip
+from kae.augment.synthesis import SYNTHESISERS, Studio
+from kae.recipe.run import Run
+from kae.recipe.sets import DataSet, from_clips
+from kae.recipe.soundtracks import mix_set
+
+SOUNDS = {
+    "applause": "claps",
+    "cheer": "crowd",
+    "car_crash": "crash",
+    "car_racing": "engine",
+    "siren": "siren",
+    "music": "band",
+    "noise": "weather",
+}
+CLIPS_PER_SOUND = 24
+
+
+def prepare(run: Run) -> dict[str, DataSet]:
+    rate, audio = run.conf.features.rate, run.work / "audio"
+    files = []
+    for clip in synthesise(rate, seed=1):
+        files.append((audio / "train" / clip.label / f"{clip.name}.wav", clip.label, clip.source))
+        write_audio(files[-1][0], clip.samples, rate)
+    test = mix_set(
+        list(synthesise(rate, seed=2)), run.conf.sounds.backgrounds, rate, run.conf.development, audio / "test"
+    )
+    return {"train": from_clips(files), "test": test}
+
+
+def synthesise(rate: int, seed: int) -> Iterator[Clip]:
+    studio = Studio(rate, np.random.default_rng(seed))
+    for label, synthesiser in SOUNDS.items():
+        for index in range(CLIPS_PER_SOUND):
+            samples, name = SYNTHESISERS[synthesiser](studio), f"{label}{index:02d}"
+            yield Clip(0.5 * samples / np.abs(samples).max(), label, name, name)

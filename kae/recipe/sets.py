@@ -1,0 +1,117 @@
+"""A recipe's data sets: Kaldi directories, with the regions and contexts that were labelled."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kae.audio import probe, read_audio
+from kae.augment import Clip
+from kae.data import DataDir, Utterance, make_ids, read_data_dir
+from kae.errors import KaeError
+from kae.events import Event
+from kae.labels import SPAN_COLUMNS, Labels, match_recordings, read_labels, read_regions, write_labels
+
+LEAST_BACKGROUND = 0.05  # seconds; shorter gaps between effects are left out
+_TIME_COLUMNS = (*SPAN_COLUMNS, "event_label")
+
+
+@dataclass(frozen=True)
+class DataSet:
+    """`regions` and `contexts` are keyed by recording id."""
+
+    data: DataDir
+    regions: Labels | None = None
+    contexts: Labels | None = None
+
+    @classmethod
+    def read(cls, folder: Path, *, check_audio: bool = False) -> "DataSet":
+        regions, contexts = folder / "regions.tsv", folder / "contexts.tsv"
+        return cls(
+            read_data_dir(folder, check_audio=check_audio),
+            read_regions(regions) if regions.is_file() else None,
+            read_labels(contexts) if contexts.is_file() else None,
+        )
+
+    def write(self, folder: Path) -> None:
+        self.data.write(folder)
+        if self.regions is not None:
+            write_labels(folder / "regions.tsv", self.regions, columns=SPAN_COLUMNS)
+        if self.contexts is not None:
+            write_labels(folder / "contexts.tsv", self.contexts, columns=_TIME_COLUMNS)
+
+    def events(self, without: Collection[str] = ()) -> dict[str, list[Event]]:
+        """Each recording's utterances in order of time, less those labelled as in `without`."""
+        events: dict[str, list[Event]] = {key: [] for key in self.data.recordings}
+        for utterance in sorted(self.data.utterances, key=lambda utterance: utterance.start):
+            if utterance.label not in without:
+                events[utterance.recording].append(Event(utterance.start, utterance.end, utterance.label))
+        return events
+
+    def only(self, utterances: Sequence[Utterance]) -> "DataSet":
+        """Some of the utterances; all other time counts as unlabelled."""
+        regions = defaultdict(list)
+        for utterance in utterances:
+            regions[utterance.recording].append(Event(utterance.start, utterance.end, utterance.label))
+        contexts = self.contexts and {key: self.contexts.get(key, []) for key in regions}
+        return DataSet(DataDir({key: self.data.recordings[key] for key in regions}, utterances), regions, contexts)
+
+    def by_path(self, labels: Labels) -> Labels:
+        """Rename recordings from their ids to their files, as tables for users do."""
+        return {str(self.data.recordings[key]): events for key, events in labels.items()}
+
+    def clips(self, rate: int) -> Iterator[Clip]:
+        by_recording = defaultdict(list)
+        for utterance in self.data.utterances:
+            by_recording[utterance.recording].append(utterance)
+        for key, utterances in by_recording.items():
+            samples = read_audio(self.data.recordings[key], rate)
+            for u in utterances:
+                yield Clip(samples[round(u.start * rate) : round(u.end * rate)].copy(), u.label, u.speaker, key)
+
+
+def from_clips(clips: Sequence[tuple[Path, str, str]]) -> DataSet:
+    """Files that hold one sound each, as (path, label, source)."""
+    ids = make_ids(path for path, _, _ in clips)
+    utterances = [
+        Utterance(key, key, 0.0, probe(path).duration or 0.0, label, "_".join(source.split()))
+        for key, (path, label, source) in zip(ids, clips, strict=True)
+    ]
+    return DataSet(DataDir({key: path for key, (path, _, _) in zip(ids, clips, strict=True)}, utterances))
+
+
+def from_soundtracks(folder: Path, paths: Sequence[Path]) -> DataSet:
+    """Recordings beside their `events.tsv`, and perhaps `backgrounds.tsv` and `contexts.tsv`."""
+    recordings = dict(zip(make_ids(paths), paths, strict=True))
+
+    def table(name: str) -> Labels:
+        labels = read_labels(folder / name) if (folder / name).is_file() or name == "events.tsv" else {}
+        matched = match_recordings(list(labels), [str(path) for path in paths])
+        for missing in labels.keys() - matched.keys():
+            raise KaeError(f"{folder / name}: there is no recording {missing!r}")
+        by_path = {matched[recording]: events for recording, events in labels.items()}
+        return {key: by_path.get(str(path), []) for key, path in recordings.items()}
+
+    contexts = table("contexts.tsv")
+    return labelled(
+        recordings, table("events.tsv"), table("backgrounds.tsv"), contexts if any(contexts.values()) else None
+    )
+
+
+def labelled(recordings: Mapping[str, Path], effects: Labels, backgrounds: Labels, contexts: Labels | None) -> DataSet:
+    """An utterance for each effect, and for each stretch of background that no effect covers."""
+    utterances = []
+    for key in recordings:
+        events = sorted([*effects[key], *_uncovered(backgrounds[key], effects[key])], key=lambda event: event.onset)
+        utterances += [Utterance(f"{key}-{n:05d}", key, e.onset, e.offset, e.label, key) for n, e in enumerate(events)]
+    return DataSet(DataDir(recordings, utterances), contexts=contexts)
+
+
+def _uncovered(spans: Iterable[Event], covers: Sequence[Event]) -> Iterator[Event]:
+    for span in spans:
+        start = span.onset
+        inside = sorted((c.onset, c.offset) for c in covers if c.offset > span.onset and c.onset < span.offset)
+        for onset, offset in [*inside, (span.offset, span.offset)]:
+            if onset - start >= LEAST_BACKGROUND:
+                yield Event(start, onset, span.label)
+            start = max(start, offset)

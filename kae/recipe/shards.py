@@ -1,0 +1,116 @@
+"""The jobs of stages 1 and 4. Each takes a shard of recordings, and a rerun does only the missing shards."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from kae.arrays import Floats, Ints
+from kae.audio import Source, open_audio
+from kae.data.archives import read_scp, write_archive
+from kae.detection.decoder import Decoder, EventStream
+from kae.detection.windows import Framed, Windows, map_windows
+from kae.events import Event
+from kae.features.cmvn import cmvn_statistics
+from kae.files import remove, write_text
+from kae.jobs import balance
+from kae.keyed import read_table, write_table
+from kae.labels import write_labels
+from kae.model import Scorer, load_model
+from kae.recipe.run import Run
+from kae.recipe.stage import digest
+
+SHARD_SECONDS = 1800  # of audio; small enough that a killed run loses little
+
+
+@dataclass(frozen=True)
+class Shard:
+    keys: list[str]
+    stem: Path
+
+    def file(self, suffix: str) -> Path:
+        return self.stem.with_name(f"{self.stem.name}.{suffix}")
+
+
+def run_shards(
+    run: Run, job: Callable[[Shard], None], durations: Mapping[str, float], folder: Path, scratch: Path, title: str
+) -> list[Shard]:
+    """Run `job` on shards of equal duration, which write into `folder`, and clear it of those of other runs."""
+    count = max(run.jobs, int(sum(durations.values()) / SHARD_SECONDS))
+    tasks = [
+        (Shard(keys, folder / digest(scratch.name, keys)), scratch / digest(title, keys))
+        for keys in balance(list(durations), list(durations.values()), count)
+    ]
+    run.runner.map(partial(_do_and_mark, job), [task for task in tasks if not task[1].exists()], title)
+    stems = {shard.stem.name for shard, _ in tasks}
+    for path in folder.iterdir():
+        if path.name.partition(".")[0] not in stems:
+            remove(path)
+    return [shard for shard, _ in tasks]
+
+
+def _do_and_mark(job: Callable[[Shard], None], task: tuple[Shard, Path]) -> None:
+    job(task[0])
+    write_text(task[1], "")
+
+
+def join_tables(shards: Sequence[Shard], suffix: str, target: Path) -> None:
+    write_table(target, {key: row.value for shard in shards for key, row in read_table(shard.file(suffix)).items()})
+
+
+class Grid(NamedTuple):
+    rate: int
+    hop: int
+    context: tuple[int, int]
+
+
+def extract_features(
+    extract: Callable[[Floats], Floats], grid: Framed, recordings: Mapping[str, Source], shard: Shard
+) -> None:
+    durations, statistics = {}, []
+
+    def items() -> Iterator[tuple[str, Floats]]:
+        for key in shard.keys:
+            with open_audio(recordings[key], grid.rate) as audio:
+                features = np.concatenate(list(map_windows(extract, Windows(grid, live=False).over(audio))))
+            durations[key] = repr(audio.position)
+            statistics.append(cmvn_statistics(features))
+            yield key, features
+
+    write_archive(shard.file("ark"), shard.file("scp"), items())
+    write_archive(shard.file("cmvn"), None, zip(shard.keys, statistics, strict=True))
+    write_table(shard.file("dur"), durations)
+
+
+def read_durations(features: Path) -> dict[str, float]:
+    return {key: float(row.value) for key, row in read_table(features / "reco2dur").items()}
+
+
+def score_blocks(scorer: Scorer, features: Floats) -> Iterator[Floats]:
+    frames = Grid(round(scorer.rate / scorer.hop) or 1, 1, scorer.context)
+    return map_windows(scorer.scores, Windows(frames, live=False).over([features]))
+
+
+def decode(model: Path, features: Path, write_scores: bool, shard: Shard) -> None:
+    decoder = Decoder(load_model(model))
+    archive, durations = read_scp(features / "feats.scp"), read_durations(features)
+    events: dict[str, list[Event]] = {}
+
+    def alignments() -> Iterator[tuple[str, Ints]]:
+        for key in shard.keys:
+            columns: list[Ints] = []
+            stream = EventStream(decoder, columns)
+            events[key] = [
+                e for scores in score_blocks(decoder.model.scorer, archive[key]) for e in stream.push(scores)
+            ]
+            events[key] += stream.finish(durations[key])
+            yield key, np.concatenate(columns) + 1  # the graph's input labels
+
+    write_archive(shard.file("ali.ark"), shard.file("ali.scp"), alignments())
+    write_labels(shard.file("events.json"), events)
+    if write_scores:
+        scores = ((key, np.concatenate(list(score_blocks(decoder.model.scorer, archive[key])))) for key in shard.keys)
+        write_archive(shard.file("scores.ark"), shard.file("scores.scp"), scores)
