@@ -97,15 +97,15 @@ class FfmpegDecoder:
                     origin, jump = origin + jump, 0.0
                 elif shape and -_JITTER < jump < _JITTER:
                     jump = 0.0
-            found = (rate, frame.layout.nb_channels, frame.format.name)
+            found = (rate, frame.layout, frame.format.name)
             if jump or room <= 0 or found != shape:
                 if shape and fifo.samples:
                     yield begin, shape[0], _as_array(fifo.read())
                 if found != shape:
-                    check_format(rate, found[1], self._name)
+                    check_format(rate, frame.layout.nb_channels, self._name)
                     fifo, shape = av.AudioFifo(), found
                 begin = now = now + jump
-                room = int(rate * _LIVE_SECONDS) if self._size is None else BLOCK_SAMPLES // found[1]
+                room = int(rate * _LIVE_SECONDS) if self._size is None else BLOCK_SAMPLES // frame.layout.nb_channels
             frame.pts = None  # or the queue would insist on unbroken timestamps
             fifo.write(frame)
             room -= frame.samples

@@ -8,7 +8,7 @@ import io
 import logging
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -54,6 +54,9 @@ class _Header:
         return byte_count // self.frame_bytes / self.rate
 
 
+_Run = tuple[_Header, int, int]  # samples of one format, between two positions
+
+
 def open_wav(stream: ByteStream) -> "WavDecoder | None":
     """None, with nothing consumed, if this is not WAV or its samples are compressed."""
     header = _peek_header(stream)
@@ -63,16 +66,18 @@ def open_wav(stream: ByteStream) -> "WavDecoder | None":
 class WavDecoder:
     def __init__(self, stream: ByteStream, header: _Header) -> None:
         self._stream = stream
-        self._first = header
+        self._runs: Iterable[_Run] = _find_runs(stream, header)
         duration = None
         if stream.size is not None:
-            duration = sum(part.seconds(min(end, stream.size) - stream.position) for part, end in self._runs())
+            self._runs = list(self._runs)
+            duration = sum(part.seconds(min(end, stream.size) - begin) for part, begin, end in self._runs)
             stream.position = 0
         self.info = AudioInfo(header.rate, header.channels, duration)
 
     def pieces(self, start: int) -> Iterator[Piece]:
         stream, unwanted = self._stream, float(start)
-        for header, end in self._runs():
+        for header, begin, end in self._runs:
+            stream.advance_to(begin)
             if unwanted > 0:
                 skipped = min(round(unwanted * header.rate) * header.frame_bytes, end - stream.position)
                 stream.advance_to(stream.position + skipped)
@@ -89,24 +94,23 @@ class WavDecoder:
                 found, promised = (header.seconds(stop - header.begin) for stop in (stream.position, end))
                 log.warning("%s: truncated: the audio ends at %.2f s of %.2f s", stream.name, found, promised)
 
-    def _runs(self) -> Iterator[tuple[_Header, int]]:
-        """Move to each run of samples in turn, and give its end. WAV files may follow each other, as after `cat`."""
-        stream = self._stream
-        header: _Header | None = self._first
-        while header:
-            stream.advance_to(header.begin)
-            yield header, header.end
-            stream.advance_to(header.end)
-            following = stream.peek(9)
-            chunk = _CHUNK.match(following)
-            if chunk and header.end + 8 + int.from_bytes(chunk[1], "little") <= header.riff_end:
-                stream.advance_to(header.riff_end)
-            elif len(following) == 9 and not _APPENDED.match(following):
-                yield header, _ENDLESS
-                return
-            if stream.peek(1) == b"\0":  # pads an odd length
-                stream.read(1)
-            header = _peek_header(stream)
+
+def _find_runs(stream: ByteStream, header: _Header | None) -> Iterator[_Run]:
+    """Look for each run only once the last has been used. WAV files may follow each other, as after `cat`."""
+    while header:
+        yield header, header.begin, header.end
+        stream.advance_to(header.end)
+        if len(following := stream.peek(9)) < 9:
+            return
+        chunk = _CHUNK.match(following)
+        if chunk and header.end + 8 + int.from_bytes(chunk[1], "little") <= header.riff_end:
+            stream.advance_to(header.riff_end)
+        elif not _APPENDED.match(following):
+            yield header, header.end, _ENDLESS
+            return
+        if stream.peek(1) == b"\0":  # pads an odd length
+            stream.read(1)
+        header = _peek_header(stream)
 
 
 def _peek_header(stream: ByteStream) -> _Header | None:

@@ -6,10 +6,10 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from kae.audio import Recording, file_status
 from kae.events import Event
@@ -43,6 +43,7 @@ class Journal:
         self.folder = folder
         self._settings = settings
         self._part: Path | None = None
+        self._file: BinaryIO | None = None
         self._places: dict[str, tuple[Path, int]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -61,6 +62,9 @@ class Journal:
                 with suppress(OSError):
                     self.folder.rmdir()
                 raise
+            finally:
+                if self._file:
+                    self._file.close()
             remove(self.folder)
 
     def key(self, recording: Recording) -> str | None:
@@ -93,15 +97,15 @@ class Journal:
             return _restore(*json.loads(file.readline()))
 
     def add(self, key: str, result: Result) -> None:
-        part = self._part or self.folder / f"{os.getpid()}.lines"
+        if self._file is None:  # opened only now, since forked workers must not share one
+            self._file = (self._part or self.folder / f"{os.getpid()}.lines").open("ab")
         timeline = result.timeline
-        events = [(type(event).__name__, asdict(event)) for event in result.events]
-        fields = (events, timeline.duration, str(timeline.frame_rate or ""), timeline.timecode, result.warnings)
-        line = (key + json.dumps(fields, default=lambda array: array.tolist())).encode()
-        with part.open("ab") as file:
-            # The line break leads, to close a line that a kill or a full disk left half written.
-            self._places[key] = part, file.tell() + 1
-            file.write(b"\n" + digest(line).encode() + line)
+        events = [(type(event).__name__, event) for event in result.events]
+        content = (events, timeline.duration, str(timeline.frame_rate or ""), timeline.timecode, result.warnings)
+        line = (key + _ENCODER.encode(content)).encode()
+        # The line break leads, to close a line that a kill or a full disk left half written.
+        self._file.write(b"\n" + digest(line).encode() + line)
+        self._file.flush()
 
     def _scan_part(self, part: Path) -> None:
         offset = 0
@@ -111,6 +115,14 @@ class Journal:
                 if checksum == digest(content).encode():
                     self._places[content[:_KEY_BYTES].decode()] = part, offset
                 offset += len(line)
+
+
+def _plain(value: Any) -> Any:
+    """A record as a table, or a numpy value as a number or list."""
+    return {part.name: getattr(value, part.name) for part in fields(value)} if is_dataclass(value) else value.tolist()
+
+
+_ENCODER = json.JSONEncoder(default=_plain)
 
 
 def digest(content: bytes) -> str:
@@ -123,4 +135,4 @@ def _restore(
     """Records inside an event come back as plain tables, which every format writes the same."""
     kinds = {kind.__name__: kind for kind in Event.__subclasses__()} | {Event.__name__: Event}
     timeline = Timeline(duration, Fraction(rate) if rate else None, timecode)
-    return Result([kinds[kind](**fields) for kind, fields in events], timeline, warnings)
+    return Result([kinds[kind](**table) for kind, table in events], timeline, warnings)

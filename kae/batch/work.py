@@ -67,7 +67,7 @@ class Work:
         for recording in recordings:
             if not self.journal.has(recording):
                 result = self.run(recording, threads=1)
-                if not self.journal.has(recording):
+                if result.error or not self.journal.key(recording):
                     others[recording.name] = result
         return others
 
