@@ -1,6 +1,5 @@
 """The classifier as programs use it, and its stored form."""
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
@@ -10,16 +9,16 @@ import numpy as np
 
 from kae import storage
 from kae.arrays import Floats, as_float32
-from kae.audio import AudioOptions, AudioStream, open_audio
+from kae.audio import AudioOptions, AudioStream
+from kae.audio.blocks import Audio, open_blocks
 from kae.classification.ebw import ClassMixtures
 from kae.classification.examples import Examples, pieces
 from kae.classification.features import RATE, STREAM_WIDTHS, FeatureSet
 from kae.classification.rules import GAUSSIANS, WHITENING, Kind, Rule
 from kae.classification.svm import Svm
-from kae.detection.detector import Audio, _condition
-from kae.errors import UsageError
 from kae.events import Event
 from kae.settings import parse, require
+from kae.storage import Stored
 
 if TYPE_CHECKING:
     from kae.net.scorer import NetScorer
@@ -53,7 +52,8 @@ class Classifier:
 
     def classify(self, audio: Audio, rate: int | None = None, *, channel: int | None = None, track: int = 0) -> Event:
         """One event that spans a file, or samples as [frame] or [frame, channel] at `rate`."""
-        return self.label(blocks_of(audio, rate, RATE, AudioOptions(channel, track)))
+        with open_blocks(audio, rate, RATE, AudioOptions(channel, track)) as blocks:
+            return self.label(blocks)
 
     def events(self, audio: AudioStream, threads: int = 1) -> list[Event]:
         return [self.label(audio)]
@@ -91,15 +91,14 @@ class Classifier:
         }
 
     def save(self, folder: Path | str) -> None:
-        parts: dict[str, Any] = {f"stream{index}": mixtures for index, mixtures in enumerate(self.rule.mixtures)}
-        if self.rule.svm:
-            parts["svm"] = self.rule.svm
-        arrays = {f"{part}.{name}": array for part, value in parts.items() for name, array in vars(value).items()}
-        # The network is copied, so that a later kae with another one still hears what this classifier heard.
-        network = self.network.store() if self.network else storage.Stored({}, {}, {})
-        header = {"classifier": asdict(self.facts), "network": network.header}
-        arrays |= {"dampings": self.rule.dampings, **network.arrays}
-        storage.save(Path(folder), KIND, storage.Stored(header, arrays, network.files))
+        rule = self.rule
+        parts = {f"stream{index}": Stored({}, vars(mixtures), {}) for index, mixtures in enumerate(rule.mixtures)}
+        parts["ebw"] = Stored({}, {"dampings": rule.dampings}, {})
+        if rule.svm:
+            parts["svm"] = Stored({}, vars(rule.svm), {})
+        if self.network:  # copied, since a later kae may ship another
+            parts["network"] = self.network.store()
+        storage.save(Path(folder), KIND, Stored.nesting({"classifier": asdict(self.facts)}, parts))
 
     def _probabilities(self, piece: Floats) -> Floats:
         scores = self.rule.scores(Examples.of(piece, self.facts.features, self.network))
@@ -109,16 +108,6 @@ class Classifier:
 def softmax(scores: Floats) -> Floats:
     shares = np.exp(scores - scores.max(-1, keepdims=True), dtype=np.float64)
     return shares / shares.sum(-1, keepdims=True)
-
-
-def blocks_of(audio: Audio, source_rate: int | None, rate: int, options: AudioOptions) -> Iterator[Floats]:
-    if isinstance(audio, str | os.PathLike):
-        with open_audio(os.fspath(audio), rate, options) as stream:
-            yield from stream
-    elif source_rate is None:
-        raise UsageError("an array of samples needs its rate")
-    else:
-        yield from _condition(np.asarray(audio), source_rate, rate, options.channel)
 
 
 def load_classifier(folder: Path | str) -> Classifier:
@@ -135,8 +124,8 @@ def load_classifier(folder: Path | str) -> Classifier:
         if facts.rule == "net-svm":
             from kae.net.scorer import NetScorer
 
-            network = NetScorer.restore(storage.Stored(stored.header["network"], stored.arrays, stored.files))
-        classifier = Classifier(facts, Rule(facts.rule, mixtures, stored.arrays["dampings"], svm), network)
+            network = NetScorer.restore(stored.part("network"))
+        classifier = Classifier(facts, Rule(facts.rule, mixtures, stored.arrays["ebw.dampings"], svm), network)
         # Tried once, so that parts which do not fit each other show now and not in the middle of a batch.
         scores = classifier.rule.scores(Examples.of(np.sin(np.arange(800, dtype="f4")), facts.features, network))
         require(scores.shape == (1, 1, len(facts.labels)) and np.isfinite(scores).all(), "it does not fit its labels")

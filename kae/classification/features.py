@@ -7,8 +7,7 @@ import numpy as np
 
 from kae.arrays import Floats, as_float32
 from kae.features.classic import NAMES
-from kae.features.front_end import FrontEnd
-from kae.features.front_end import _running_mean as running_mean
+from kae.features.front_end import FrontEnd, running_mean
 from kae.features.spectrum import band_powers, dct_matrix, mel_filters
 
 FeatureSet = Literal["mfcc", "perceptual"]

@@ -34,7 +34,8 @@ class Svm:
         centre, scale = mean_and_deviation(cmvn_statistics(inputs))
         standard = ((inputs - centre) / scale).astype(np.float64)
         _, spreads, axes = np.linalg.svd(standard / np.sqrt(len(inputs)), full_matrices=False)
-        softened = spreads**2 + whitening * max(spreads[0] ** 2, 1)
+        # Few clips say little about the minor directions, in which a new clip would then seem far from them all.
+        softened = spreads**2 + max(whitening, 2 / len(inputs)) * max(spreads[0] ** 2, 1)
         total = max((spreads**2 / softened).sum(), 1)
         projection = as_float32(axes.T / np.sqrt(softened * total) / scale[:, None])
         points = (inputs - centre) @ projection

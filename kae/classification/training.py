@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -39,8 +39,9 @@ class TrainingSet:
     network: "NetScorer | None"
 
     @classmethod
-    def of(cls, clips: Iterable[Clip], features: FeatureSet, network: "NetScorer | None") -> Self:
-        """Takes one clip at a time, and keeps only its features."""
+    def of(cls, clips: Iterable[Clip], features: FeatureSet, kinds: Collection[Kind]) -> Self:
+        """Takes one clip at a time, and keeps only the features that `kinds` need."""
+        network = _shipped_network() if "net-svm" in kinds else None
         parts, labels, sources, silent = [], [], [], set()
         for clip in clips:
             if clip.samples.ndim != 1 or not np.isfinite(clip.samples).all():
@@ -60,8 +61,10 @@ class TrainingSet:
             raise KaeError(f"a classifier needs clips of 2 to {MAX_CLASSES} classes, and these have {len(set(labels))}")
         return cls(Examples.joined(parts), np.array(labels), np.array(sources), network)
 
-    def __getitem__(self, chosen: Bools) -> Self:
-        return type(self)(self.examples[chosen], self.labels[chosen], self.sources[chosen], self.network)
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        labels, sources = np.concatenate([p.labels for p in parts]), np.concatenate([p.sources for p in parts])
+        return cls(Examples.joined([p.examples for p in parts]), labels, sources, parts[0].network)
 
 
 class _Trial(NamedTuple):
@@ -82,8 +85,7 @@ def train_classifier(
     if per_class_d and kind not in (None, "ebw-f"):
         raise UsageError(f"a D for each class is for ebw-f, not for {kind}")
     kinds = (kind,) if kind else KINDS if features == "perceptual" else PUBLISHED_KINDS
-    network = _shipped_network() if "net-svm" in kinds else None
-    return fit_classifier(TrainingSet.of(clips, features, network), kinds, per_class_d)
+    return fit_classifier(TrainingSet.of(clips, features, kinds), kinds, per_class_d)
 
 
 def fit_classifier(data: TrainingSet, kinds: Sequence[Kind], per_class_d: bool = False) -> Classifier:

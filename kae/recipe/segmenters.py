@@ -28,7 +28,7 @@ SEARCHES: dict[str, Search] = {
 
 
 def folder_frames(folder: Path) -> dict[str, Floats]:
-    return {path.name: cepstra(read_audio(path, FRAMING.rate)) for path in media_files(folder)}
+    return {path: cepstra(read_audio(path, FRAMING.rate)) for path in media_files(folder)}
 
 
 def segments(search: Search, recordings: Mapping[str, Floats]) -> Labels:

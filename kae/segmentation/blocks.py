@@ -13,8 +13,10 @@ FRAMING = Framing(RATE, window=512, hop=160)
 BANDS = 64
 MFCCS = 19
 MASKING = 0.1  # of a frame's mean band power, added to each band: faint bands are mostly the codec's work
+SILENT = 1e-20
 
 # In frames.
+OVERLAP = 2  # of a window with its neighbours on either side
 BLOCK = 6000
 LOOKAHEAD = 500  # a boundary this near the end of what has arrived may still move
 MEMORY = 3000  # of a segment that is still open
@@ -26,7 +28,12 @@ _DCT = dct_matrix(MFCCS, BANDS).T * np.float32(10 / np.sqrt(BANDS))
 
 def cepstra(samples: Floats) -> Floats:
     powers = band_powers(samples, FRAMING, _FILTERS)
-    return np.log10(powers + MASKING * powers.mean(1, keepdims=True) + 1e-20) @ _DCT
+    levels = powers.mean(1, keepdims=True)
+    powers += MASKING * levels + SILENT
+    # A window that barely reaches out of digital silence is like neither side, and would become a segment.
+    silent = np.pad(levels[:, 0] < SILENT, OVERLAP)
+    powers[np.convolve(silent, np.ones(2 * OVERLAP + 1, bool), "valid")] = SILENT
+    return np.log10(powers) @ _DCT
 
 
 def settle(frame_blocks: Iterable[Floats], settings: SegmentSettings) -> Iterator[tuple[int, bool]]:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from kae.arrays import Floats
 from kae.audio import AudioOptions, AudioStream
-from kae.classification.classifier import Classifier, blocks_of, load_classifier
-from kae.detection.detector import Audio
+from kae.audio.blocks import Audio, open_blocks
+from kae.classification.classifier import Classifier, load_classifier
 from kae.detection.windows import Windows, map_windows
 from kae.events import Event
 from kae.labels import UNLABELLED
-from kae.segmentation.blocks import FRAMING, cepstra, settle
+from kae.segmentation.blocks import FRAMING, OVERLAP, cepstra, settle
 from kae.segmentation.changes import Method, SegmentSettings
 
 
@@ -20,7 +20,7 @@ class Segmenter:
     """With a `model`, that classifier labels each segment. Threads may share a segmenter."""
 
     rate, hop = FRAMING.rate, FRAMING.hop
-    context = (FRAMING.count(FRAMING.window),) * 2
+    context = (2 * OVERLAP, 2 * OVERLAP)
 
     def __init__(
         self,
@@ -38,7 +38,8 @@ class Segmenter:
         self, audio: Audio, rate: int | None = None, *, channel: int | None = None, track: int = 0
     ) -> list[Event]:
         """The segments that tile a file, or samples as [frame] or [frame, channel] at `rate`."""
-        return list(self._events(blocks_of(audio, rate, self.rate, AudioOptions(channel, track)), False, 1))
+        with open_blocks(audio, rate, self.rate, AudioOptions(channel, track)) as blocks:
+            return list(self._events(blocks, False, 1))
 
     def events(self, audio: AudioStream, threads: int = 1) -> Iterator[Event]:
         """Yield each segment of an open stream, which is at the segmenter's rate, once its end is certain."""
