@@ -75,7 +75,11 @@ class Bank:
                     self._add(pool, self._bed(clip), sound, 0)
             for name, share in settings.synthesised.get(label, {}).items():
                 for _ in range(round(share * settings.variants * (1 if label in effects else BED_VARIANTS))):
-                    self._add(pool, SYNTHESISERS[name](studio), sound, sound + 1 if label in effects else 0)
+                    samples = SYNTHESISERS[name](studio)
+                    self._add(pool, samples, sound, sound + 1 if label in effects else 0)
+                    if label in backgrounds and studio.chance(0.4):
+                        burst = samples[: round(studio.between(0.5, LONGEST_EFFECT) * settings.rate)]
+                        self._add(self.distractors, burst, sound, 0)
         for clip in self._spread(list(kinds), settings.variants * DISTRACTOR_VARIANTS):
             self._add(
                 self.distractors, self._effect(clip), self.sounds.index(clip.label), self.kinds.index(kinds[clip])
@@ -121,7 +125,7 @@ class Bank:
         return change_speed(clip.samples[start : start + length], speed)
 
     def _add(self, pool: Pool, samples: Floats, sound: int, kind: int) -> None:
-        hop, is_bed = self.front_end.hop, kind == 0
+        hop, is_bed = self.front_end.hop, pool in self.beds
         wet = bool(self._rng.random() < self.settings.reverberation)
         heard = reverberate(samples, self._rooms[self._rng.integers(len(self._rooms))]) if wet else samples
         if is_bed:

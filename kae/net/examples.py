@@ -1,5 +1,6 @@
 """Training examples, mixed on the fly by adding power spectra."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,13 +14,14 @@ LEAD_IN = 64  # rows that only fill the running means
 
 OPENING_CHANCE = 0.25  # the example is the start of a recording
 ALONE_CHANCE = 0.3  # an opening has no background
-NO_EFFECT_CHANCE = 0.12
-DISTRACTOR_CHANCE = 0.25
-BURST_CHANCE = 0.25  # a distractor is cut from a background
+NO_EFFECT_CHANCE = 0.1
+DISTRACTOR_SHARES = (0.22,)  # each example draws one: effects come in scenes, with other sounds between
+BURST_CHANCE = 0.15  # a distractor is cut from a background
 GROUP_CHANCE = 0.6
 BLEND_CHANCE = 0.25  # a second clip of the same sound is laid over the first
 LONG_CHANCE = 0.03  # an effect goes on for several clips
-EQUALISER_DB = 4.0
+DISTORT_CHANCE = 0.4
+EQUALISER_DB = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +32,12 @@ class Batch:
     kinds: Ints
 
 
-def make_batch(bank: Bank, size: int, rng: np.random.Generator) -> Batch:
-    examples = [Example(bank, rng).finish() for _ in range(size)]
+def make_batch(
+    bank: Bank, size: int, rng: np.random.Generator, distractor_shares: Sequence[float] | None = None
+) -> Batch:
+    examples = [
+        Example(bank, rng, share).finish() for share in rng.choice(distractor_shares or DISTRACTOR_SHARES, size)
+    ]
     return Batch(*(np.stack(part) for part in zip(*examples, strict=True)))
 
 
@@ -42,8 +48,8 @@ def _power(level_db: float) -> float:
 class Example:
     """Effects and distractors over a background of unit level."""
 
-    def __init__(self, bank: Bank, rng: np.random.Generator) -> None:
-        self.bank, self.rng = bank, rng
+    def __init__(self, bank: Bank, rng: np.random.Generator, distractor_share: float) -> None:
+        self.bank, self.rng, self.distractor_share = bank, rng, distractor_share
         self.front_end: FrontEnd = bank.front_end
         self.wet = self._chance(bank.settings.reverberation)
         opening = self._chance(OPENING_CHANCE)
@@ -55,8 +61,11 @@ class Example:
             self._lay_foreground(0 if self._chance(0.7) else int(rng.integers(30)))
             return
         self._lay_background()
-        if not self._chance(NO_EFFECT_CHANCE):
+        if not self._chance(NO_EFFECT_CHANCE * (2 if opening else 1)):
             self._lay_foreground(int(rng.integers(self.rows - ROWS + 40)))
+        elif opening:
+            end = rng.integers(ROWS // 2, ROWS)
+            self.powers[end:], self.sounds[end:] = 0, len(bank.sounds) - 1
 
     def _chance(self, chance: float) -> bool:
         return bool(self.rng.random() < chance)
@@ -86,7 +95,7 @@ class Example:
         beds = [pool for pool in self.bank.beds if pool]
         pool, level, row = self._pick(beds), 1.0, 0
         while row < self.rows:
-            variant = pool.draw(self.wet, self.rng)
+            variant = self._distort(pool.draw(self.wet, self.rng))
             first = self.rng.integers(len(variant.powers)) if row == 0 and self.rows > ROWS else 0
             piece = variant.powers[first : first + self.rows - row]
             self.powers[row : row + len(piece)] = piece * (self._colour(variant, EQUALISER_DB) * level)
@@ -103,7 +112,7 @@ class Example:
         pools = self._scene()
         while row < self.rows:
             level = _power(self.rng.uniform(*(self.bank.settings.snr_db if self._chance(0.9) else (15, 45))))
-            if self._chance(DISTRACTOR_CHANCE) and any(self.bank.beds):
+            if self._chance(self.distractor_share) and any(self.bank.beds):
                 row = self._lay_clip(self._distractor(), row, level)
             else:
                 pool = self._pick(pools)
@@ -123,17 +132,35 @@ class Example:
 
     def _distractor(self) -> Variant:
         """A short sound, or a loud burst of background, lest everything loud and new count as an effect."""
-        if self.bank.distractors and not self._chance(BURST_CHANCE):
+        # Not of the last background, the noise, whose bursts would be too like engines and crowds.
+        beds = [pool for pool in self.bank.beds[:-1] if pool]
+        if self.bank.distractors and not (beds and self._chance(BURST_CHANCE)):
             return self.bank.distractors.draw(self.wet, self.rng)
-        bed = self._pick([pool for pool in self.bank.beds if pool]).draw(self.wet, self.rng)
+        bed = self._pick(beds or self.bank.beds[-1:]).draw(self.wet, self.rng)
         first = self.rng.integers(len(bed.powers) // 2 + 1)
         part = slice(first, first + self.rng.integers(15, 130))
         return replace(bed, powers=bed.powers[part], active=bed.active[part])
+
+    def _distort(self, variant: Variant) -> Variant:
+        """At times move the pitch alone, let the level drift, or change the contrast of the spectrogram."""
+        powers = variant.powers
+        if self._chance(DISTORT_CHANCE):
+            powers = powers.take(self.front_end.transposition(1.2 ** self.rng.uniform(-1, 1)), 1)
+        if self._chance(DISTORT_CHANCE):
+            knots = self.rng.normal(0, 0.6, len(powers) // 20 + 2)
+            drift = np.interp(np.arange(len(powers)) / 20, np.arange(len(knots)), knots)
+            powers = powers * np.exp(drift, dtype=np.float32)[:, None]
+        if self._chance(DISTORT_CHANCE):
+            powers = (powers + 1e-15) ** self.rng.uniform(0.85, 1.2)
+        if powers is variant.powers:
+            return variant
+        return replace(variant, powers=powers / (row_powers(powers)[variant.active].mean() + 1e-9))
 
     def _lay_clip(self, variant: Variant, row: int, level: float, other: Variant | None = None) -> int:
         """Add a clip whose sound starts at `row`, and give the row after its end."""
         if row >= self.rows:
             return row
+        variant = self._distort(variant)
         powers, active = variant.powers * self._colour(variant, EQUALISER_DB), variant.active
         if other:
             shared = min(len(powers), len(other.powers))
@@ -153,7 +180,7 @@ class Example:
     def finish(self) -> tuple[Floats, Floats, Ints, Ints]:
         """Pass the mixture through a random channel, and give the network's inputs and targets."""
         self.powers *= self._band_limit(0.2, 0.1).astype(np.float32)
-        if self._chance(0.3):
+        if self._chance(0.25):
             hiss = self.rng.standard_exponential(self.powers.shape, np.float32)
             self.powers += (hiss + 1) * (_power(self.rng.uniform(-55, -20)) / 128)
         quick, sharp = network_inputs(self.powers)

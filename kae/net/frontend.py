@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kae.arrays import Floats
+from kae.arrays import Floats, Ints
 from kae.features.spectrum import Framing, band_powers, mel_edges, mel_filters
 
 # A row holds six quick spectra, for claps and rotors, and one sharp one of the bass, for the harmonics of engines.
@@ -50,6 +50,14 @@ class FrontEnd:
         quick = mel_edges(QUICK_BANDS + 2, *self._ranges[0])[1:-1]
         sharp = mel_edges(SHARP_BANDS + 2, *self._ranges[1])[1:-1]
         return np.concatenate([*[quick] * STEPS, sharp]).astype(np.float32)
+
+    def transposition(self, ratio: float) -> Ints:
+        """For each column, the one to take in its place in order to multiply all frequencies by about `ratio`."""
+        quick, sharp = (
+            np.rint(np.interp(hertz / ratio, hertz, np.arange(len(hertz)))).astype(int)
+            for hertz in (self.frequencies[:QUICK_BANDS], self.frequencies[QUICK_COLUMNS:])
+        )
+        return np.concatenate([*(quick + step * QUICK_BANDS for step in range(STEPS)), sharp + QUICK_COLUMNS])
 
     def powers(self, samples: Floats) -> Floats:
         """Band powers as [row, column]. Those of a mixture are nearly the sum of those of its parts."""

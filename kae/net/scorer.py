@@ -1,43 +1,20 @@
 """The network as a scorer for the search."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from kae.arrays import Floats, Ints
+from kae.arrays import Floats
 from kae.net.frontend import COLUMNS, HIGHEST_RATE, LOWEST_RATE, MEMORY, FrontEnd, network_inputs
 from kae.net.runtime import Runtime
+from kae.net.sample import InnerSample
 from kae.settings import require
 from kae.storage import Stored
 
 GRAPH_FILE = "network.onnx"
 LONGEST_REACH = 1000
-WINDOW_ROWS = 2048  # longer input is run in pieces, so that the layers stay in the cache and memory stays flat
-
-
-@dataclass(frozen=True, eq=False)
-class InnerSample:
-    """Inner features of rows drawn from training mixtures: what a sound added later must be told from.
-
-    They are never negative and mostly small, so they are kept as their square roots in 8 bits.
-    """
-
-    codes: Ints  # [row, width]
-    scale: Floats  # [width]
-    sounds: Ints  # [row], into NetScorer.sounds
-    kinds: Ints  # [row], into NetScorer.kinds
-
-    @classmethod
-    def of(cls, features: Floats, sounds: Ints, kinds: Ints) -> Self:
-        roots = np.sqrt(features)
-        scale = (roots.max(0, initial=0) + 1e-6) / 255
-        return cls(np.rint(roots / scale).astype(np.uint8), scale, sounds.astype(np.int32), kinds.astype(np.int32))
-
-    @property
-    def features(self) -> Floats:
-        return np.square(self.codes * self.scale)
+WINDOW_ROWS = 2560  # longer input is run in pieces, so that the layers stay in the cache and memory stays flat
 
 
 class NetScorer:
@@ -74,22 +51,30 @@ class NetScorer:
     def scores(self, features: Floats) -> Floats:
         return self.outputs(features, "sounds")[0] - self.log_priors
 
+    def inner_and_scores(self, features: Floats) -> tuple[Floats, Floats]:
+        inner, log_posteriors = self.outputs(features, "inner", "sounds")
+        return inner, log_posteriors - self.log_priors
+
     def outputs(self, features: Floats, *names: str) -> list[Floats]:
         """Any of `inner` (the inner features), `sounds` and `kinds` (log posteriors), as [row, column], in one pass."""
         rows = len(features)
         if rows == 0:
             return [output[:0] for output in self.outputs(np.zeros((1, COLUMNS), np.float32), *names)]
+        # The end of a recording is heard as silence, as it is in training.
+        features = np.pad(features, ((0, self.reach[1]), (0, 0)))
         step = -(-rows // -(-rows // WINDOW_ROWS))
         pieces = []
         for start in range(0, rows, step):
             first = max(0, start - self.context[0])
             inputs = network_inputs(features[first : start + step + self.context[1]])
-            pieces.append([output[start - first :][:step] for output in self._runtime.run(names, *inputs)])
+            pieces.append(
+                [output[start - first :][: min(step, rows - start)] for output in self._runtime.run(names, *inputs)]
+            )
         return [np.concatenate(parts) for parts in zip(*pieces, strict=True)]
 
     def store(self) -> Stored:
         header = {"rate": self.rate, "reach": list(self.reach), "sounds": list(self.sounds), "kinds": list(self.kinds)}
-        arrays = {"log_priors": self.log_priors} | {f"sample_{name}": part for name, part in vars(self.sample).items()}
+        arrays = {"log_priors": self.log_priors} | self.sample.arrays()
         return Stored(header, arrays, {GRAPH_FILE: self.graph})
 
     @classmethod
@@ -99,7 +84,7 @@ class NetScorer:
         require(all(type(number) is int for number in (rate, back, ahead)), "its rate and reach are not whole numbers")
         require(LOWEST_RATE <= rate <= HIGHEST_RATE, "its network's rate is out of range")
         require(0 <= back <= LONGEST_REACH and 0 <= ahead <= LONGEST_REACH, "its network's reach is out of range")
-        sample = InnerSample(*(arrays[f"sample_{name}"] for name in InnerSample.__dataclass_fields__))
+        sample = InnerSample.from_arrays(arrays)
         log_priors = arrays["log_priors"].astype(np.float32)
         scorer = cls(
             stored.files[GRAPH_FILE], rate, (back, ahead), header["sounds"], header["kinds"], log_priors, sample
@@ -113,8 +98,4 @@ class NetScorer:
         require(bool(np.isfinite(sounds).all()), "its network gives NaN or infinity")
         require(sounds.shape == (2, self.columns) == (2, *self.log_priors.shape), "its network does not fit its sounds")
         require(kinds.shape == (2, len(self.kinds)), "its network does not fit its kinds")
-        sample = self.sample
-        require(
-            sample.codes.shape == (*sample.sounds.shape, *sample.scale.shape) == (*sample.kinds.shape, inner.shape[1]),
-            "its sample of inner features does not fit its network",
-        )
+        require(self.sample.fits(inner.shape[1]), "its sample of inner features does not fit its network")

@@ -20,7 +20,8 @@ from kae.net.export import to_onnx, weights_of
 from kae.net.learner import Learner
 from kae.net.network import REACH, Network
 from kae.net.runtime import Runtime
-from kae.net.scorer import InnerSample, NetScorer
+from kae.net.sample import InnerSample
+from kae.net.scorer import NetScorer
 from kae.net.settings import NetSettings
 from kae.progress import progress
 
@@ -28,7 +29,8 @@ logger = logging.getLogger(__name__)
 
 WARM_UP_STEPS = 40
 DECAY_SHARE = 0.7  # of the steps, over which the learning rate falls to 0
-SAMPLE_ROWS_PER_EXAMPLE = 8
+SAMPLE_ROWS_PER_EXAMPLE = 6
+SAMPLE_DISTRACTOR_SHARES = (0.0, 1.0, 1.0, 1.0)
 
 
 def train_network(
@@ -120,12 +122,12 @@ def _survey(runtime: Runtime, bank: Bank) -> tuple[Floats, InnerSample]:
     counts = np.full(len(bank.sounds), 10.0)
     picks = []
     for _ in range(-(-bank.settings.sample_rows // SAMPLE_ROWS_PER_EXAMPLE)):
-        example = make_batch(bank, 1, rng)
+        counts += np.bincount(make_batch(bank, 1, rng).sounds[0], minlength=len(counts))
+        # Distractors are the most varied sounds, and an added sound is most like them.
+        example = make_batch(bank, 1, rng, SAMPLE_DISTRACTOR_SHARES)
         sounds, kinds = example.sounds[0], example.kinds[0]
-        counts += np.bincount(sounds, minlength=len(counts))
         (inner,) = runtime.run(["inner"], example.quick[0], example.sharp[0])
-        # Distractors are few in time but the most varied, and an added sound is most like them.
-        chances = np.where(kinds > len(bank.effects), 5.0, 1.0)
+        chances = np.where(kinds > len(bank.effects), 3.0, 1.0)
         rows = rng.choice(ROWS, SAMPLE_ROWS_PER_EXAMPLE, replace=False, p=chances / chances.sum())
         picks.append((inner[rows], sounds[rows], kinds[rows]))
     return np.log(counts / counts.sum()).astype(np.float32), InnerSample.of(

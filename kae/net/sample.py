@@ -1,0 +1,42 @@
+"""What a network keeps of its training data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from kae.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class InnerSample:
+    """Inner features of rows drawn from training mixtures: what a sound added later must be told from.
+
+    They are never negative and mostly small, so they are kept as their square roots in 8 bits.
+    """
+
+    codes: Ints  # [row, width]
+    scale: Floats  # [width]
+    sounds: Ints  # [row], into the scorer's sounds
+    kinds: Ints  # [row], into its kinds
+
+    @classmethod
+    def of(cls, features: Floats, sounds: Ints, kinds: Ints) -> Self:
+        roots = np.sqrt(features)
+        scale = (roots.max(0, initial=0) + 1e-6) / 255
+        return cls(np.rint(roots / scale).astype(np.uint8), scale, sounds.astype(np.int16), kinds.astype(np.int16))
+
+    @property
+    def features(self) -> Floats:
+        return np.square(self.codes * self.scale)
+
+    def fits(self, width: int) -> bool:
+        return self.codes.shape == (*self.sounds.shape, *self.scale.shape) == (*self.kinds.shape, width)
+
+    def arrays(self) -> dict[str, Floats]:
+        return {f"sample_{name}": part for name, part in vars(self).items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Floats]) -> Self:
+        return cls(*(arrays[f"sample_{field.name}"] for field in fields(cls)))
