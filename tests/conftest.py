@@ -2,10 +2,19 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
+from kae import _core
+from kae.audio import write_audio
 from kae.cli import main
+from kae.events import Event
+from kae.features.front_end import FrontEnd
+from kae.gmm.hmm import HmmSettings
+from kae.jobs import Runner
+from kae.model import save_model
+from kae.training.mixtures import train_mixtures
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -51,3 +60,43 @@ def kae(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="module", params=_core.instruction_sets())
+def every_instruction_set(request):
+    """Repeats a module's tests with each build of the kernels that this processor runs."""
+    before = _core.instruction_set()
+    _core.use_instruction_set(request.param)
+    yield
+    _core.use_instruction_set(before)
+
+
+class Toy:
+    """A tiny trained detector of a beep and a hiss over rumble, and audio to try it on."""
+
+    RATE = 16000
+    EVENTS = (Event(2.0, 3.5, "beep"), Event(5.0, 6.0, "hiss"), Event(6.0, 7.5, "beep"), Event(10.0, 12.0, "hiss"))
+
+    def __init__(self, folder):
+        front_end = FrontEnd(delta_span=0.03, spread_span=0.06)
+        gaps = [Event(onset, offset, "noise") for onset, offset in ((0, 2), (3.5, 5), (7.5, 10), (12, 14))]
+        features = {str(seed): front_end.extract(self.audio(seed)) for seed in (1, 2)}
+        settings = dict.fromkeys(("beep", "hiss", "noise"), HmmSettings(states=2, gaussians=2, iterations=2))
+        events = {key: [*self.EVENTS, *gaps] for key in features}
+        self.model = train_mixtures(features, events, front_end, settings, ["noise"], Runner(jobs=1), folder / "hmms")
+        self.folder, self.wav = folder / "model", folder / "toy.wav"
+        save_model(self.model, self.folder)
+        write_audio(self.wav, self.audio(), self.RATE)
+
+    def audio(self, seed=0):
+        rng = np.random.default_rng(seed)
+        samples = np.convolve(rng.normal(0, 0.003, 14 * self.RATE), np.ones(20), "same")
+        for event in self.EVENTS:
+            span = np.arange(round(event.onset * self.RATE), round(event.offset * self.RATE))
+            samples[span] += 0.1 * (np.sin(0.4 * span) if event.label == "beep" else rng.normal(size=len(span)))
+        return samples.astype(np.float32)
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    return Toy(tmp_path_factory.mktemp("toy"))

@@ -70,7 +70,11 @@ class _Builder:
 
 
 def build_graph(sounds: Sequence[Sound], grammar: Grammar, scale: float, penalty: float, hop: float | None) -> Graph:
-    """`scale` weighs the sounds' biases like the scores. With `hop`, in seconds, the sounds' durations apply."""
+    """With `hop`, in seconds, the sounds' durations apply.
+
+    The acoustic `scale` weighs the moves inside an HMM as it does the scores. Otherwise a sound that changes
+    state often would lose to a steady one, whatever the audio.
+    """
     builder = _Builder()
     entries, exits = builder.add_states(np.full((2, len(sounds)), EPSILON))
     first_columns = starts_of([sound.states for sound in sounds])
@@ -79,9 +83,9 @@ def build_graph(sounds: Sequence[Sound], grammar: Grammar, scale: float, penalty
         # A duration unrolls the HMM into one copy per frame so far, which keeps the search exact.
         hazards = sound.duration.hazards(hop)[:, None] if hop and sound.duration else topology.exits[None]
         copies = builder.add_states(np.tile(first_columns[index] + np.arange(sound.states), (len(hazards), 1)))
-        builder.add_arcs(entries[index], copies[0], topology.initial, bias - penalty - sound.penalty, index)
+        builder.add_arcs(entries[index], copies[0], topology.initial**scale, bias - penalty - sound.penalty, index)
         following = np.vstack([copies[1:], copies[-1:]])
-        builder.add_arcs(copies[:, :, None], following[:, None], topology.transitions * (1 - hazards[:, :, None]), bias)
+        builder.add_arcs(copies[:, :, None], following[:, None], topology.transitions**scale * (1 - hazards[:, :, None]), bias)
         builder.add_arcs(copies, exits[index], hazards)
     _join(builder, sounds, grammar, entries, exits)
     return builder.graph()
