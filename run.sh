@@ -7,7 +7,7 @@ corpus=       # the data set's own folder; the work folder remembers it
 work=         # where everything is written (default: exp/EGS)
 stage=0       # the first stage to run
 stop_stage=9  # the last
-acoustic=gmm  # gmm or net
+acoustic=gmm  # gmm, mlp or net
 nj=           # parallel jobs (default: all cores)
 cmd=local     # local or slurm
 
@@ -42,7 +42,7 @@ while (($#)); do
 done
 [[ $stage =~ ^[0-9]$ && $stop_stage =~ ^[0-9]{1,9}$ ]] || refuse "a stage is a number from 0 to 9"
 ((stage <= 10#$stop_stage)) || refuse "--stage comes after --stop-stage"
-[[ $acoustic =~ ^(gmm|net)$ ]] || refuse "--acoustic is gmm or net, not $acoustic"
+[[ $acoustic =~ ^(gmm|mlp|net)$ ]] || refuse "--acoustic is gmm, mlp or net, not $acoustic"
 
 extras=recipe
 [[ $acoustic == net ]] && extras=train

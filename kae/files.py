@@ -1,6 +1,7 @@
 """Outputs that appear whole or not at all."""
 
 import fcntl
+import hashlib
 import os
 import shutil
 from collections.abc import Iterator
@@ -52,6 +53,11 @@ def replacing(target: Path) -> Iterator[Path]:
             remove(retired)
         finally:
             remove(draft)
+
+
+def digest(*values: object) -> str:
+    """A short name for the values, fit for a file."""
+    return hashlib.sha256(ascii(values).encode()).hexdigest()[:20]
 
 
 def write_text(target: Path, text: str) -> None:

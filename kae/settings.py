@@ -4,6 +4,7 @@ import dataclasses
 import math
 import tomllib
 import types
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
@@ -24,6 +25,12 @@ def read_toml(path: Path) -> dict[str, Any]:
 def parse(kind: type[T], value: Any, where: str) -> T:
     """Build `kind` from plain data. A dataclass may refuse its values by raising ValueError."""
     return cast(T, _parse(kind, value, where))
+
+
+def overlay(table: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge nested tables. Where both have a value, that of `other` holds."""
+    both = (key for key in other if isinstance(table.get(key), Mapping) and isinstance(other[key], Mapping))
+    return {**table, **other, **{key: overlay(table[key], other[key]) for key in both}}
 
 
 def require(condition: bool, complaint: str) -> None:

@@ -25,14 +25,16 @@ class Decoder:
     ) -> None:
         if not 0 <= sensitivity <= 1:
             raise UsageError(f"the sensitivity must lie between 0 and 1, not {sensitivity}")
-        self.model = model
+        self.model, self.sensitivity = model, sensitivity
         self.owners = column_owners(model.sounds)
         is_effect = np.array([not sound.background for sound in model.sounds])
-        self.reported = is_effect.copy() if labels is None else np.isin(model.names, _resolve(labels, model.names))
+        offered = model.effects + model.backgrounds
+        self.reported = is_effect.copy() if labels is None else np.isin(model.names, _resolve(labels, offered))
         self.reported |= ~is_effect & backgrounds
         self.bonus = (model.decoding.scale * SENSITIVITY_RANGE * (sensitivity - 0.5) * is_effect)[self.owners]
         self._tables = SearchTables(model.graph, model.scorer.columns, self.bonus)
         self._first_columns = starts_of([sound.states for sound in model.sounds])[:-1]
+        self._repeats = np.array([sound.repeats for sound in model.sounds])
         self._biases = np.array([sound.bias for sound in model.sounds], np.float32)
         self._beam = model.decoding.beam + max(0, model.decoding.penalty + max(sound.penalty for sound in model.sounds))
 
@@ -52,16 +54,17 @@ class Decoder:
         return stream.push(scores) + stream.finish(duration)
 
     def runs(self, path: Ints, scores: Floats, start: int) -> list[Run]:
-        """Cut a stretch of path, which begins at frame `start`, where its sound changes."""
+        """Cut a stretch of path, which begins at frame `start`, where its sound changes or starts again."""
         if not len(path):
             return []
         sounds = self.owners[path]
-        starts = np.flatnonzero(np.diff(sounds, prepend=-1))
+        starts = np.flatnonzero(np.diff(sounds, prepend=-1) | (self._repeats[sounds] & (np.diff(path, prepend=0) < 0)))
+        ends = np.append(starts[1:], len(path))
         wanted = np.flatnonzero(self.reported[sounds])
         posteriors = np.zeros(len(path))
         posteriors[wanted] = self._posteriors(scores[wanted], sounds[wanted])
         sums = (np.add.reduceat(v, starts, dtype=np.float64) for v in (posteriors, scores[np.arange(len(path)), path]))
-        parts = (sounds[starts], start + starts, start + np.append(starts[1:], len(path)), *sums)
+        parts = (sounds[starts], start + starts, start + ends, *sums, path[starts], path[ends - 1])
         return list(starmap(Run, zip(*(part.tolist() for part in parts), strict=True)))
 
     def events(self, runs: Iterable[Run], duration: float | None = None) -> list[Event]:
@@ -98,6 +101,12 @@ class EventStream:
         self._smoother = Smoother(model.sounds, model.hop_seconds, model.decoding.neighbourhood)
         self._undecided = np.empty((0, model.scorer.columns), np.float32)
         self._decided = 0
+
+    @property
+    def settled(self) -> int:
+        """The frame before which no effect begins that is still to come."""
+        frame = self._smoother.first_open_effect
+        return self._decided if frame is None else frame
 
     def push(self, scores: Floats) -> list[Event]:
         self._undecided = np.concatenate([self._undecided, scores]) if len(self._undecided) else scores

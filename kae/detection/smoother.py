@@ -16,9 +16,11 @@ class Run:
     end: int
     posterior_sum: float
     score_sum: float
+    first_column: int = 0
+    last_column: int = 0
 
     def absorb(self, later: "Run") -> None:
-        self.end = later.end
+        self.end, self.last_column = later.end, later.last_column
         self.posterior_sum += later.posterior_sum
         self.score_sum += later.score_sum
 
@@ -31,6 +33,7 @@ class Smoother:
 
     def __init__(self, sounds: Sequence[Sound], hop: float, neighbourhood: float) -> None:
         self._background = [sound.background for sound in sounds]
+        self._repeats = [sound.repeats for sound in sounds]
         self._least = [0 if sound.background else round(sound.min_duration / hop) for sound in sounds]
         self._reach = round(neighbourhood / hop)
         self._last_end = [-self._reach - 1] * len(sounds)
@@ -40,7 +43,7 @@ class Smoother:
     def push(self, runs: Sequence[Run]) -> list[Run]:
         done: list[Run] = []
         for run in runs:
-            if self._waiting and self._waiting[-1].sound == run.sound:
+            if self._waiting and self._goes_on(self._waiting[-1], run):
                 self._waiting[-1].absorb(run)
             else:
                 self._waiting.append(run)
@@ -54,12 +57,20 @@ class Smoother:
             self._release(bool(self._verdict(self._waiting[-1].end)), done)
         return done + ([self._held] if self._held else [])
 
+    def _goes_on(self, earlier: Run, run: Run) -> bool:
+        return earlier.sound == run.sound and not (self._repeats[run.sound] and run.first_column < earlier.last_column)
+
+    @property
+    def first_open_effect(self) -> int | None:
+        """The frame at which the earliest effect begins that has not been given back."""
+        return next((run.start for run in self._waiting if not self._background[run.sound]), None)
+
     def _verdict(self, now: int) -> bool | None:
         """Whether to keep the oldest run; None while a neighbour may still come."""
         run = self._waiting[0]
         if run.end - run.start >= self._least[run.sound] or run.start - self._last_end[run.sound] <= self._reach:
             return True
-        if any(other.sound == run.sound and 0 < other.start - run.end <= self._reach for other in self._waiting):
+        if any(other.sound == run.sound and 0 <= other.start - run.end <= self._reach for other in self._waiting):
             return True
         return False if now - run.end > self._reach else None
 

@@ -12,9 +12,10 @@ def describe(model: Model) -> dict[str, Any]:
     return {
         "name": model.name,
         "acoustic": scorer.kind,
-        "sounds": model.names,
+        "sounds": [sound.name for sound in model.sounds if not sound.counts_as],
         "effects": model.effects,
-        "backgrounds": [sound.name for sound in model.sounds if sound.background],
+        "backgrounds": model.backgrounds,
+        "removed": [sound.name for sound in model.sounds if sound.counts_as],
         "groups": model.grammar.groups,
         "transitions": "groups" if model.grammar.counts is None else "counted",
         "states": scorer.columns,

@@ -67,6 +67,8 @@ class Model:
         require(1 <= len(self.sounds) <= MAX_SOUNDS, f"a model holds 1 to {MAX_SOUNDS} sounds")
         require(len(set(self.names)) == len(self.sounds), "two sounds share a name")
         require(sum(sound.states for sound in self.sounds) == self.scorer.columns, "the sounds do not fit the scorer")
+        backgrounds = [None, *self.backgrounds]
+        require(all(sound.counts_as in backgrounds for sound in self.sounds), "a removed sound has no background")
         self.grammar.check(self.names)
 
     @property
@@ -76,6 +78,10 @@ class Model:
     @property
     def effects(self) -> list[str]:
         return [sound.name for sound in self.sounds if not sound.background]
+
+    @property
+    def backgrounds(self) -> list[str]:
+        return [sound.name for sound in self.sounds if sound.background and not sound.counts_as]
 
     @property
     def hop_seconds(self) -> float:

@@ -30,6 +30,8 @@ class _SoundEntry:
     penalty: float
     min_duration: float
     duration: Duration | None
+    repeats: bool = False
+    counts_as: str | None = None
 
 
 def save_model(model: Model, folder: Path | str) -> None:

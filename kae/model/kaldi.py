@@ -7,6 +7,7 @@ import numpy as np
 
 from kae.arrays import Floats
 from kae.gmm.bank import MixtureBank
+from kae.gmm.mixture import Mixture
 from kae.gmm.scorer import GmmScorer
 from kae.model.detector_model import Model
 from kae.search.graph import symbol_table
@@ -37,10 +38,15 @@ def _acoustic_model(bank: MixtureBank) -> Iterator[str]:
     yield from (f"{phone} 0 {phone - 1}" for phone in phones)
     yield f"</Triples> <LogProbs> {_bracketed(np.zeros(len(bank) + 1))} </LogProbs> </TransitionModel>"
     yield f"<DIMENSION> {bank.gaussians.means.shape[1]} <NUMPDFS> {len(bank)}"
-    for mixture in bank.mixtures:
-        yield f"<DiagGMM> <WEIGHTS> {_bracketed(mixture.weights)}"
-        yield f"<MEANS_INVVARS> {_bracketed(mixture.means / mixture.variances)}"
-        yield f"<INV_VARS> {_bracketed(1 / mixture.variances)} </DiagGMM>"
+    yield from map(mixture_text, bank.mixtures)
+
+
+def mixture_text(mixture: Mixture) -> str:
+    return (
+        f"<DiagGMM> <WEIGHTS> {_bracketed(mixture.weights)}\n"
+        f"<MEANS_INVVARS> {_bracketed(mixture.means / mixture.variances)}\n"
+        f"<INV_VARS> {_bracketed(1 / mixture.variances)} </DiagGMM>\n"
+    )
 
 
 def _bracketed(values: Floats) -> str:

@@ -8,6 +8,8 @@ from kae.storage import Stored
 
 _KINDS = {
     "gmm": ("kae.gmm.scorer", "GmmScorer"),
+    "mlp": ("kae.mlp.scorer", "MlpScorer"),
+    "extended": ("kae.mlp.extended", "ExtendedScorer"),
     "net": ("kae.net.scorer", "NetScorer"),
 }
 

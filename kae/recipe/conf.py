@@ -1,17 +1,24 @@
 """A recipe's settings: the TOML files of `egs/NAME/conf`, whose sections may be spread over them at will."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, get_type_hints
 
 from kae.augment import MixSettings
+from kae.contexts.settings import ContextSettings
 from kae.errors import KaeError, unknown_name
 from kae.features.front_end import FrontEnd
 from kae.gmm.hmm import HmmSettings
+from kae.mlp.front_end import PooledFrontEnd
 from kae.model import Decoding
 from kae.net.settings import NetSettings
 from kae.settings import parse, read_toml, require
+from kae.training.choices import with_given
+from kae.training.perceptrons import MlpSettings
 from kae.training.tuning import TuningSettings
+
+ACOUSTICS = ("gmm", "mlp", "net")
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,7 @@ class Gmm:
 @dataclass(frozen=True)
 class Tuning:
     gmm: TuningSettings = field(default_factory=TuningSettings)
+    mlp: TuningSettings = field(default_factory=TuningSettings)
     net: TuningSettings = field(default_factory=TuningSettings)
 
 
@@ -79,6 +87,7 @@ class Conf:
     augmentation: Mixing = field(default_factory=Mixing)
     features: FrontEnd = field(default_factory=FrontEnd)
     gmm: Gmm = field(default_factory=Gmm)
+    mlp: MlpSettings = field(default_factory=MlpSettings)
     net: NetSettings = field(default_factory=NetSettings)
     tuning: Tuning = field(default_factory=Tuning)
     groups: dict[str, list[str]] = field(default_factory=dict)
@@ -86,22 +95,35 @@ class Conf:
     decoding: dict[str, Any] = field(default_factory=dict)  # takes the place of what was tuned
     min_durations: dict[str, float] = field(default_factory=dict)
     output: Output = field(default_factory=Output)
+    contexts: ContextSettings = field(default_factory=ContextSettings)
 
     def __post_init__(self) -> None:
         parse(Decoding, self.decoding, "decoding")
 
+    @property
+    def pooled_features(self) -> PooledFrontEnd:
+        return PooledFrontEnd(self.features.framing, self.mlp.octaves)
 
-def read_conf(folder: Path) -> Conf:
-    kinds = get_type_hints(Conf)
-    sections: dict[str, Any] = {}
-    homes: dict[str, Path] = {}
+
+def read_tables(folder: Path) -> dict[str, tuple[Path, Any]]:
+    """Each section, unparsed, with the file that it is in."""
+    tables: dict[str, tuple[Path, Any]] = {}
     for path in sorted(folder.glob("[!.]*.toml")):
         for name, table in read_toml(path).items():
-            if name not in kinds:
+            if name not in get_type_hints(Conf):
                 raise KaeError(f"{path}: {unknown_name('section', name, (known.name for known in fields(Conf)))}")
-            if name in homes:
-                raise KaeError(f"{path}: the section [{name}] is in {homes[name].name} too")
-            sections[name], homes[name] = parse(kinds[name], table, f"{path}: {name}"), path
+            if name in tables:
+                raise KaeError(f"{path}: the section [{name}] is in {tables[name][0].name} too")
+            tables[name] = path, table
+    return tables
+
+
+def read_conf(folder: Path, chosen: Mapping[str, Any] | None = None) -> Conf:
+    """What was `chosen` from the data holds where the files say nothing."""
+    kinds, tables = get_type_hints(Conf), read_tables(folder)
+    homes = {name: path for name, (path, _) in tables.items()}
+    merged = with_given(chosen or {}, {name: table for name, (_, table) in tables.items()})
+    sections = {name: parse(kinds[name], table, f"{homes.get(name, folder)}: {name}") for name, table in merged.items()}
     try:
         return Conf(**sections)
     except KaeError as error:

@@ -1,15 +1,20 @@
 """One call of `run.sh`: its options, settings and folders."""
 
 import argparse
+import json
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.files import write_text
 from kae.jobs import Runner, available_cores
-from kae.recipe.conf import Conf, read_conf
+from kae.recipe.conf import ACOUSTICS, Conf, read_conf
+from kae.recipe.sets import DataSet
+
+CHOSEN = "chosen.json"  # the settings that stage 0 chose from the data, if the recipe leaves that to it
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,14 @@ class Run:
         work = Path(args.work or Path(args.root) / "exp" / egs.name).resolve()
         conf = read_conf(egs / "conf")
         _claim(work, egs.name)
-        return cls(egs, _remembered_corpus(work, args.corpus), work, args.acoustic, runner.cmd, runner.jobs, conf)
+        corpus = _remembered_corpus(work, args.corpus)
+        return cls(egs, corpus, work, args.acoustic, runner.cmd, runner.jobs, conf).with_choices()
+
+    def with_choices(self) -> "Run":
+        path = self.work / CHOSEN
+        return (
+            replace(self, conf=read_conf(self.egs / "conf", json.loads(path.read_bytes()))) if path.is_file() else self
+        )
 
     @property
     def folder(self) -> Path:
@@ -67,9 +79,10 @@ class Run:
     def features(self, name: str) -> Path:
         return self.work / "feats" / self.acoustic / name
 
-    def training_set(self, name: str) -> str:
-        """What mixtures learn from, for `train` or `fit`: its mixed soundtracks, if there are any."""
-        return f"{name}_mixed" if self.has(f"{name}_mixed") else name
+    @property
+    def sets(self) -> dict[str, Callable[[], DataSet]]:
+        names = (path.parent.name for path in self.work.glob("data/[!.]*/wav.scp"))
+        return {name: partial(DataSet.read, self.data(name)) for name in names}
 
     @property
     def evaluated(self) -> str:
@@ -89,7 +102,7 @@ def _claim(work: Path, recipe: str) -> None:
                 f"{work}: is the work folder of the recipe {owner!r}; give --egs {owner} or another --work"
             )
         return
-    for name in ("data", "feats", "gmm", "net"):
+    for name in ("data", "feats", *ACOUSTICS):
         if (work / name).exists():
             raise UsageError(f"{work}: already has {name!r}, which no run of kae made; choose another --work")
     write_text(note, recipe + "\n")

@@ -1,7 +1,7 @@
 """A recipe's data sets: Kaldi directories, with the regions and contexts that were labelled."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,9 @@ from kae.augment import Clip
 from kae.data import DataDir, Utterance, make_ids, read_data_dir
 from kae.errors import KaeError
 from kae.events import Event
-from kae.labels import SPAN_COLUMNS, Labels, match_recordings, read_labels, read_regions, write_labels
+from kae.labels import SPAN_COLUMNS, Labels, read_labels, read_regions, write_labels
+from kae.training.layouts import CONTEXTS, EVENTS, Faults, side_table
+from kae.training.timeline import flatten
 
 LEAST_BACKGROUND = 0.05  # seconds; shorter gaps between effects are left out
 _TIME_COLUMNS = (*SPAN_COLUMNS, "event_label")
@@ -84,34 +86,22 @@ def from_soundtracks(folder: Path, paths: Sequence[Path]) -> DataSet:
     """Recordings beside their `events.tsv`, and perhaps `backgrounds.tsv` and `contexts.tsv`."""
     recordings = dict(zip(make_ids(paths), paths, strict=True))
 
-    def table(name: str) -> Labels:
-        labels = read_labels(folder / name) if (folder / name).is_file() or name == "events.tsv" else {}
-        matched = match_recordings(list(labels), [str(path) for path in paths])
-        for missing in labels.keys() - matched.keys():
-            raise KaeError(f"{folder / name}: there is no recording {missing!r}")
-        by_path = {matched[recording]: events for recording, events in labels.items()}
-        return {key: by_path.get(str(path), []) for key, path in recordings.items()}
-
-    contexts = table("contexts.tsv")
-    return labelled(
-        recordings, table("events.tsv"), table("backgrounds.tsv"), contexts if any(contexts.values()) else None
-    )
+    names, faults = [str(path) for path in paths], Faults()
+    if not (folder / EVENTS).is_file():
+        raise KaeError(f"{folder}: has no {EVENTS}")
+    tables = [side_table(folder / name, names, faults) for name in (EVENTS, "backgrounds.tsv", CONTEXTS)]
+    faults.report()
+    effects, beds, contexts = ({key: list(t.get(str(path), ())) for key, path in recordings.items()} for t in tables)
+    return labelled(recordings, effects, beds, contexts if any(contexts.values()) else None)
 
 
 def labelled(recordings: Mapping[str, Path], effects: Labels, backgrounds: Labels, contexts: Labels | None) -> DataSet:
     """An utterance for each effect, and for each stretch of background that no effect covers."""
     utterances = []
     for key in recordings:
-        events = sorted([*effects[key], *_uncovered(backgrounds[key], effects[key])], key=lambda event: event.onset)
+        beds = {event.label for event in backgrounds[key]}
+        uncovered = [span for span in flatten([*effects[key], *backgrounds[key]], beds) if span.label in beds]
+        uncovered = [span for span in uncovered if span.duration >= LEAST_BACKGROUND]
+        events = sorted([*effects[key], *uncovered], key=lambda event: event.onset)
         utterances += [Utterance(f"{key}-{n:05d}", key, e.onset, e.offset, e.label, key) for n, e in enumerate(events)]
     return DataSet(DataDir(recordings, utterances), contexts=contexts)
-
-
-def _uncovered(spans: Iterable[Event], covers: Sequence[Event]) -> Iterator[Event]:
-    for span in spans:
-        start = span.onset
-        inside = sorted((c.onset, c.offset) for c in covers if c.offset > span.onset and c.onset < span.offset)
-        for onset, offset in [*inside, (span.offset, span.offset)]:
-            if onset - start >= LEAST_BACKGROUND:
-                yield Event(start, onset, span.label)
-            start = max(start, offset)

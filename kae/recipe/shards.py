@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,16 +11,15 @@ from kae.arrays import Floats, Ints
 from kae.audio import Source, open_audio
 from kae.data.archives import read_scp, write_archive
 from kae.detection.decoder import Decoder, EventStream
-from kae.detection.windows import Framed, Windows, map_windows
 from kae.events import Event
 from kae.features.cmvn import cmvn_statistics
-from kae.files import remove, write_text
+from kae.files import digest, remove, write_text
 from kae.jobs import balance
 from kae.keyed import read_table, write_table
 from kae.labels import write_labels
-from kae.model import Scorer, load_model
+from kae.model import load_model
+from kae.recipe.features import Extractor, score_blocks
 from kae.recipe.run import Run
-from kae.recipe.stage import digest
 
 SHARD_SECONDS = 1800  # of audio; small enough that a killed run loses little
 
@@ -61,21 +59,13 @@ def join_tables(shards: Sequence[Shard], suffix: str, target: Path) -> None:
     write_table(target, {key: row.value for shard in shards for key, row in read_table(shard.file(suffix)).items()})
 
 
-class Grid(NamedTuple):
-    rate: int
-    hop: int
-    context: tuple[int, int]
-
-
-def extract_features(
-    extract: Callable[[Floats], Floats], grid: Framed, recordings: Mapping[str, Source], shard: Shard
-) -> None:
+def extract_features(extract: Extractor, recordings: Mapping[str, Source], shard: Shard) -> None:
     durations, statistics = {}, []
 
     def items() -> Iterator[tuple[str, Floats]]:
         for key in shard.keys:
-            with open_audio(recordings[key], grid.rate) as audio:
-                features = np.concatenate(list(map_windows(extract, Windows(grid, live=False).over(audio))))
+            with open_audio(recordings[key], extract.grid.rate) as audio:
+                features = extract(audio)
             durations[key] = repr(audio.position)
             statistics.append(cmvn_statistics(features))
             yield key, features
@@ -87,11 +77,6 @@ def extract_features(
 
 def read_durations(features: Path) -> dict[str, float]:
     return {key: float(row.value) for key, row in read_table(features / "reco2dur").items()}
-
-
-def score_blocks(scorer: Scorer, features: Floats) -> Iterator[Floats]:
-    frames = Grid(round(scorer.rate / scorer.hop) or 1, 1, scorer.context)
-    return map_windows(scorer.scores, Windows(frames, live=False).over([features]))
 
 
 def decode(model: Path, features: Path, write_scores: bool, shard: Shard) -> None:

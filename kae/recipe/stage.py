@@ -18,8 +18,9 @@ from typing import Any, NoReturn
 import kae
 from kae.cli import run_politely
 from kae.errors import KaeError
-from kae.files import locked, remove, write_text
+from kae.files import digest, locked, remove, write_text
 from kae.keyed import read_table
+from kae.recipe.conf import read_conf
 from kae.recipe.run import Run
 
 log = logging.getLogger("kae")
@@ -29,10 +30,6 @@ def file_states(paths: Iterable[Path]) -> list[tuple[str, int, int]]:
     return sorted((str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in paths if path.is_file())
 
 
-def digest(*values: Any) -> str:
-    return hashlib.sha256(ascii(values).encode()).hexdigest()[:20]
-
-
 def _corpus_state(run: Run) -> Any:
     paths = (
         (Path(top) / name for top, _, names in os.walk(run.corpus, followlinks=True) for name in names)
@@ -40,21 +37,23 @@ def _corpus_state(run: Run) -> Any:
         else ()
     )
     files = file_states(path for path in paths if not path.is_relative_to(run.work))
-    conf = run.conf
-    return files, (run.egs / "prepare.py").read_bytes(), conf.sounds, conf.development, conf.augmentation
+    conf = read_conf(run.egs / "conf")  # without what this stage chooses
+    script = (run.egs / "prepare.py").read_bytes()
+    return files, script, conf.sounds, conf.development, conf.augmentation, conf.features.framing
 
 
 def _data_state(run: Run) -> Any:
     """By content, so that the tables may be edited by hand between stages 0 and 1."""
     tables = sorted(path for path in (run.work / "data").glob("[!.]*/[!.]*") if path.is_file())
     audio = [Path(row.value) for path in tables if path.name == "wav.scp" for row in read_table(path).values()]
-    front_end = run.conf.features.framing if run.acoustic == "gmm" else run.conf.net.rate
+    front_end = run.conf.net.rate if run.acoustic == "net" else run.conf.features.framing
     return [hashlib.sha256(path.read_bytes()).digest() for path in tables], file_states(audio), front_end
 
 
 def _training_state(run: Run) -> Any:
     conf = run.conf
-    return (conf.features, conf.gmm, conf.tuning.gmm) if run.acoustic == "gmm" else (conf.net, conf.tuning.net)
+    features = None if run.acoustic == "net" else conf.features
+    return features, getattr(conf, run.acoustic), getattr(conf.tuning, run.acoustic)
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,13 @@ class Topology:
     def single_state(cls, mean_frames: float) -> "Topology":
         return cls(np.ones(1), np.ones((1, 1)), np.array([1 / max(mean_frames, 2)]))
 
+    @classmethod
+    def chain(cls, mean_frames: Floats) -> "Topology":
+        """States that are passed in order, from the first to the last."""
+        leaving, states = 1 / np.maximum(mean_frames, 2), np.eye(len(mean_frames))
+        transitions = np.diag(np.append(1 - leaving[:-1], 1)) + np.diag(leaving[:-1], 1)
+        return cls(states[0], transitions, states[-1] * leaving)
+
 
 @dataclass(frozen=True, eq=False)
 class Sound:
@@ -39,6 +46,8 @@ class Sound:
     penalty: float = 0.0  # for starting it, on top of the common one
     min_duration: float = 0.0  # seconds; the Smoother drops isolated events that are shorter
     duration: Duration | None = None
+    repeats: bool = False  # whether a return to an earlier state starts a new event, with no pause before it
+    counts_as: str | None = None  # for a removed effect, the background as which it is reported
 
     @property
     def states(self) -> int:
@@ -46,5 +55,6 @@ class Sound:
 
 
 def column_owners(sounds: Sequence[Sound]) -> Ints:
-    """The index of each column's sound."""
-    return np.repeat(np.arange(len(sounds)), [sound.states for sound in sounds])
+    """The index of the sound that each column counts as."""
+    indices = {sound.name: index for index, sound in enumerate(sounds)}
+    return np.repeat([indices[sound.counts_as or sound.name] for sound in sounds], [sound.states for sound in sounds])

@@ -1,10 +1,14 @@
 """Training data in one form, however its owner keeps it."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from kae.arrays import Floats
 from kae.audio import AudioOptions, read_audio
@@ -15,11 +19,13 @@ from kae.jobs import Runner
 from kae.labels.names import respellings
 from kae.training.layouts import Entry, Faults, find_entries
 from kae.training.survey import Survey, survey_all
-from kae.training.timeline import flatten, within
+from kae.training.timeline import flatten, gaps, within
 
 log = logging.getLogger(__name__)
 
 BACKGROUND_NAMES = ("background", "noise", "silence")
+LEAST_BACKGROUND = 0.5  # seconds in all
+CLIP_SLACK = 0.02  # seconds; a recording that one event fills but for this much is a clip
 MAX_OVERSHOOT = 0.5  # seconds by which a label may pass the end of its audio, as rounding and codecs cause
 
 
@@ -39,6 +45,21 @@ class LabelledRecording(Entry):
         return [Event(0.0, self.duration, "")] if self.regions is None else self.regions
 
 
+class Example(NamedTuple):
+    """One event, and where it is."""
+
+    recording: LabelledRecording
+    event: Event
+
+    @property
+    def label(self) -> str:
+        return self.event.label
+
+    @property
+    def source(self) -> str:
+        return self.recording.source
+
+
 @dataclass(frozen=True)
 class TrainingData:
     folder: Path
@@ -46,22 +67,49 @@ class TrainingData:
     backgrounds: tuple[str, ...]  # among the labels
     options: AudioOptions
 
-    @property
-    def events(self) -> list[Event]:
-        return [event for recording in self.recordings for event in recording.events]
+    @cached_property
+    def examples(self) -> list[Example]:
+        return [Example(recording, event) for recording in self.recordings for event in recording.events]
 
-    @property
+    @cached_property
     def effects(self) -> list[str]:
-        return sorted({event.label for event in self.events} - set(self.backgrounds))
+        return sorted({example.label for example in self.examples} - set(self.backgrounds))
 
-    def read(self, recording: LabelledRecording, rate: int, span: Event) -> Floats:
-        return read_audio(recording.audio, rate, span.onset, span.offset, self.options)
+    @cached_property
+    def rest(self) -> str:
+        """The label of unlabelled time."""
+        return next(name for n in count() if (name := BACKGROUND_NAMES[0] + "_" * n) not in self.effects)
+
+    @cached_property
+    def has_background(self) -> bool:
+        spans = (span for recording in self.recordings for span in self.filled(recording))
+        return sum(span.duration for span in spans if span.label not in self.effects) >= LEAST_BACKGROUND
+
+    @property
+    def pool(self) -> list[str]:
+        """The backgrounds of a model of this data."""
+        found = {span.label for recording in self.recordings for span in self.filled(recording)} - set(self.effects)
+        return sorted(found if self.has_background else found | {self.rest})
+
+    @property
+    def needs_mixing(self) -> bool:
+        """Whether the data does not show its effects starting and ending over a background."""
+        clips = [example.recording.is_clip for example in self.examples if example.label not in self.backgrounds]
+        return any(clips) or not self.has_background
+
+    def filled(self, recording: LabelledRecording) -> list[Event]:
+        """The recording's events, with a background in between."""
+        free = within(gaps(recording.events, Event(0.0, recording.duration, ""), self.rest), recording.labelled)
+        return sorted([*recording.events, *free], key=lambda event: event.onset)
+
+    def read(self, example: Example, rate: int, longest: float = math.inf) -> Floats:
+        onset, offset = example.event.onset, example.event.offset
+        return read_audio(example.recording.audio, rate, onset, min(offset, onset + longest), self.options)
 
     def clips(self, rate: int) -> Iterator[Clip]:
         """Each labelled event on its own."""
-        for recording in self.recordings:
-            for event in recording.events:
-                yield Clip(self.read(recording, rate, event), event.label, recording.source, recording.name)
+        for example in self.examples:
+            yield Clip(self.read(example, rate), example.label, example.source, example.recording.name)
 
 
 def read_training_data(
@@ -149,4 +197,6 @@ def _fit_to_audio(entry: Entry, survey: Survey, backgrounds: Collection[str], fa
     inside = flat if regions is None else within(flat, regions)
     if len(inside) < len(flat):
         log.warning("%s: left out %d labels that lie outside its regions", entry.audio, len(flat) - len(inside))
-    return LabelledRecording(**{**vars(entry), "events": inside, "regions": regions}, survey=survey)
+    is_clip = len(inside) == 1 and inside[0].duration >= survey.duration - CLIP_SLACK
+    inside = [replace(whole[0], label=inside[0].label)] if is_clip else inside
+    return LabelledRecording(entry.name, entry.audio, inside, entry.source, is_clip, regions, entry.contexts, survey)

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,13 +12,13 @@ from kae.audio.sources import Source
 from kae.data import read_data_dir
 from kae.errors import KaeError
 from kae.events import Event
-from kae.labels import FileStem, is_label_file, match_recordings, read_labels, read_regions
+from kae.labels import FileStem, Labels, is_label_file, match_recordings, read_labels, read_regions
 from kae.labels.formats import split_name
 from kae.labels.names import without_extension
 
 log = logging.getLogger(__name__)
 
-EVENTS, REGIONS = "events.tsv", "regions.tsv"
+EVENTS, REGIONS, CONTEXTS = "events.tsv", "regions.tsv", "contexts.tsv"
 MOST_LISTED = 10
 
 
@@ -32,6 +32,7 @@ class Entry:
     source: str  # recordings that share one are held out together
     is_clip: bool = False  # it is one sound from start to end, perhaps with silence around it
     regions: Sequence[Event] | None = None  # the only stretches that were labelled
+    contexts: Sequence[Event] | None = None
 
     @classmethod
     def clip(cls, name: str, audio: Source, label: str) -> "Entry":
@@ -42,7 +43,7 @@ class Entry:
 class Faults:
     """Gathers what is wrong with the data, so that the user hears of it all at once."""
 
-    skip: bool
+    skip: bool = False
     found: list[str] = field(default_factory=list)
 
     def add(self, fault: str) -> None:
@@ -56,8 +57,7 @@ class Faults:
             *others, last = self.found[:MOST_LISTED]
             for fault in others:
                 log.error("%s", fault)
-            count = f"{len(self.found)} faults in all; " if others else ""
-            raise KaeError(f"{last} ({count}--skip-bad goes on without what is faulty)")
+            raise KaeError(f"{last} ({len(self.found)} faults in all)" if others else last)
 
 
 def find_entries(path: Path, allow_pipes: bool, faults: Faults) -> list[Entry]:
@@ -76,7 +76,21 @@ def find_entries(path: Path, allow_pipes: bool, faults: Faults) -> list[Entry]:
         if not tables:
             return _clip_entries(folder, media)
         entries = _labelled_entries(folder, media, tables, faults, all_meant=path.is_dir())
-    return _with_regions(folder / REGIONS, entries, faults) if (folder / REGIONS).exists() else entries
+    names = [entry.name for entry in entries]
+    regions = side_table(folder / REGIONS, names, faults, read_regions)
+    contexts = side_table(folder / CONTEXTS, names, faults)
+    return [replace(entry, regions=regions.get(entry.name), contexts=contexts.get(entry.name)) for entry in entries]
+
+
+def side_table(
+    table: Path, recordings: Sequence[str], faults: Faults, read: Callable[[Path], Labels] = read_labels
+) -> dict[str, Sequence[Event]]:
+    """The spans of each of the recordings; nothing at all if there is no such table."""
+    if not table.is_file():
+        return {}
+    spans = read(table)
+    matches = _match(dict.fromkeys(spans, table), recordings, faults)
+    return {**dict.fromkeys(recordings, ()), **{recording: spans[name] for name, recording in matches.items()}}
 
 
 def _kaldi_entries(folder: Path, allow_pipes: bool) -> list[Entry]:
@@ -160,13 +174,6 @@ def _labelled_entries(
     return [
         Entry(file, folder / file, events[name], file) for name, file in sorted(matches.items(), key=lambda m: m[1])
     ]
-
-
-def _with_regions(table: Path, entries: Sequence[Entry], faults: Faults) -> list[Entry]:
-    regions = read_regions(table)
-    matches = _match(dict.fromkeys(regions, table), [entry.name for entry in entries], faults)
-    by_entry = {entry: regions[name] for name, entry in matches.items()}
-    return [replace(entry, regions=by_entry.get(entry.name, [])) for entry in entries]
 
 
 def _match(origins: Mapping[str, Path], recordings: Sequence[str], faults: Faults) -> dict[str, str]:

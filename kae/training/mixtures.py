@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from kae import storage
-from kae.arrays import Floats
+from kae.arrays import Floats, as_float32
 from kae.events import Event
 from kae.features.cmvn import cmvn_statistics, mean_and_deviation
 from kae.features.front_end import FrontEnd
+from kae.features.spectrum import Framing
 from kae.gmm.bank import MixtureBank
 from kae.gmm.hmm import Hmm, HmmSettings, train_hmm
+from kae.gmm.mixture import Mixture, fit_mixture
 from kae.gmm.scorer import GmmScorer, Standardiser
 from kae.gmm.selection import MAX_FRAMES, learn_selection
 from kae.jobs import Runner
@@ -22,6 +24,8 @@ from kae.model import Decoding, Model
 from kae.search.sounds import Sound, Topology
 
 LEAST_GAUSSIANS_TO_SELECT = 1000  # fewer are scored exactly, at little cost
+QUIET_FRAMES = 100  # at each level
+QUIET_WEIGHT = 0.01
 UNTUNED = Decoding(scale=0.1, penalty=6.0)  # neighbouring frames are far from independent, so each counts little
 
 
@@ -47,12 +51,23 @@ class Material:
                 found += [frames_of(span, frames, framing.hop / framing.rate).copy() for span in spans]
         return found
 
+    @property
+    def quiet(self) -> Floats:
+        front_end = self.standardise.front_end
+        return self.standardise(front_end.extract(quiet_audio(front_end.framing)))
+
     def sample(self, count: int) -> Floats:
         """About `count` frames, spread over all recordings."""
         recordings = (self.standardise(self.features[key]) for key in self.events)
         return np.concatenate(
             [frames[:: max(1, len(frames) * len(self.events) // count)].copy() for frames in recordings]
         )
+
+
+def quiet_audio(framing: Framing) -> Floats:
+    """Digital silence, then the faint noise of ever coarser dither. No model may take these for an effect."""
+    levels = np.repeat([0, 0, 3e-7, 2e-6, 1e-5, 3e-5], QUIET_FRAMES * framing.hop)
+    return as_float32(levels * np.random.default_rng(0).standard_normal(len(levels)))
 
 
 def frames_of(event: Event, frames: Floats, hop: float) -> Floats:
@@ -84,8 +99,22 @@ def train_mixtures(
     }
     largest_first = sorted(jobs.values(), key=lambda job: -job.settings.gaussians)
     runner.map(_Job.run, [job for job in largest_first if not job.folder.is_dir()], f"training {checkpoints.name}")
-    model = assemble(material.standardise, {name: job.result() for name, job in jobs.items()}, backgrounds)
-    return with_selection(model, material, seed)
+    hmms = {name: job.result() for name, job in jobs.items()}
+    for name in [name for name in backgrounds if name in hmms][-1:]:
+        hmms[name] = _with_quiet(hmms[name], material.quiet)
+    return with_selection(assemble(material.standardise, hmms, backgrounds), material, seed)
+
+
+def _with_quiet(hmm: Hmm, frames: Floats) -> Hmm:
+    """Let the state that lasts longest explain these frames too."""
+    state = int(hmm.topology.transitions.diagonal().argmax())
+    own, quiet = hmm.mixtures[state], fit_mixture(frames, 4, floor=0.1)
+    joined = Mixture(
+        np.concatenate([own.weights * (1 - QUIET_WEIGHT), quiet.weights * QUIET_WEIGHT]),
+        np.concatenate([own.means, quiet.means]),
+        np.concatenate([own.variances, quiet.variances]),
+    )
+    return replace(hmm, mixtures=(*hmm.mixtures[:state], joined, *hmm.mixtures[state + 1 :]))
 
 
 def assemble(standardise: Standardiser, hmms: Mapping[str, Hmm], backgrounds: Collection[str]) -> Model:
@@ -99,7 +128,7 @@ def with_selection(model: Model, material: Material, seed: int = 0) -> Model:
     scorer = model.scorer
     if not isinstance(scorer, GmmScorer) or len(scorer.bank.gaussians) < LEAST_GAUSSIANS_TO_SELECT:
         return model
-    selection = learn_selection(scorer.bank, material.sample(MAX_FRAMES), seed)
+    selection = learn_selection(scorer.bank, np.vstack([material.sample(MAX_FRAMES), material.quiet]), seed)
     return replace(model, scorer=replace(scorer, selection=selection))
 
 

@@ -77,7 +77,12 @@ def with_durations(model: Model, events: Iterable[Event]) -> Model:
     for event in events:
         lengths[event.label].append(event.duration)
     sounds = tuple(
-        replace(sound, duration=Duration.fit(seen), min_duration=float(np.quantile(seen, 0.1)) / 2)
+        replace(
+            sound,
+            # A chain that must be passed to its end is its own duration model.
+            duration=Duration.fit(seen) if sound.topology.exits[0] else None,
+            min_duration=float(np.quantile(seen, 0.1)) / 2,
+        )
         if not sound.background and (seen := lengths[sound.name])
         else sound
         for sound in model.sounds

@@ -1,0 +1,108 @@
+"""`kae train`"""
+
+import argparse
+import logging
+from pathlib import Path
+from typing import Any
+
+from kae import storage
+from kae.augment.clips import by_label
+from kae.classification.features import RATE
+from kae.cli import batch, classify
+from kae.cli.options import label_list
+from kae.errors import UsageError
+from kae.jobs import Runner, available_cores
+from kae.recipe.conf import ACOUSTICS, Conf
+from kae.recipe.standalone import train
+from kae.scoring import scores_text, table_text
+from kae.settings import overlay, parse, read_toml
+from kae.training.choices import named_backgrounds
+from kae.training.data import TrainingData, read_training_data
+
+log = logging.getLogger(__name__)
+
+# Each option's type, its help, and the settings that it stands for.
+CHOICES: dict[str, tuple[type, str, list[str]]] = {
+    "rate": (int, "the sample rate in Hz", ["features.rate"]),
+    "frame": (float, "the length of a frame in seconds", ["features.frame"]),
+    "hop": (float, "the step between frames in seconds", ["features.hop"]),
+    "states": (int, "the HMM states of an effect", ["mlp.states", "gmm.effects.states"]),
+    "gaussians": (int, "the most Gaussians in a state of an effect, for gmm", ["gmm.effects.gaussians"]),
+    "steps": (int, "the training steps, for mlp and net", ["mlp.perceptron.steps", "net.steps"]),
+    "hold_out": (float, "the share of the sources to tune on; 0 for none", ["development.share"]),
+    "seed": (int, "the seed", ["mlp.seed", "gmm.seed", "net.seed", "development.seed", "augmentation.seed"]),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "data", type=Path, metavar="DATA", help="a folder per sound, recordings with label files, or a Kaldi directory"
+    )
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="where to save the model")
+    parser.add_argument(
+        "--background",
+        type=label_list,
+        action="extend",
+        metavar="A,B",
+        help="the sounds that are not to be reported (default: background, noise and silence)",
+    )
+    parser.add_argument(
+        "--acoustic", choices=ACOUSTICS, default="mlp", help="a perceptron (default), mixtures, or a network (torch)"
+    )
+    parser.add_argument("--skip-bad", action="store_true", help="go on without unreadable audio and impossible labels")
+    parser.add_argument("--allow-pipes", action="store_true", help="run the `command |` entries of a wav.scp")
+    parser.add_argument("--nj", type=int, default=available_cores(), metavar="N", help="cores to use (default: all)")
+    batch.add_audio_arguments(parser)
+    group = parser.add_argument_group("chosen from the data, unless given")
+    for name, (kind, summary, _) in CHOICES.items():
+        group.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar="N" if kind is int else "X", help=summary)
+    group.add_argument("--min-duration", type=float, metavar="X", help="drop lone events of fewer seconds")
+    group.add_argument("--settings", type=Path, metavar="FILE", help="any other setting, in TOML as for a recipe")
+    classify.add_training_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    storage.check_destination(args.output)
+    settings, runner = _settings(args), Runner(jobs=args.nj)
+    data = read_training_data(
+        args.data,
+        args.background or named_backgrounds(settings),
+        options=batch.audio_options(args),
+        allow_pipes=args.allow_pipes,
+        skip_bad=args.skip_bad,
+        runner=runner,
+    )
+    log.info("%s", _findings(data))
+    if args.classifier:
+        return classify.run_training(args, data.clips(RATE), args.output)
+    if args.min_duration is not None:
+        settings["min_durations"] = dict.fromkeys(data.effects, args.min_duration)
+    trained = train(data, args.output, acoustic=args.acoustic, settings=settings, runner=runner)
+    where = "held-out sources, on which the search was tuned" if trained.held_out else "the training data itself"
+    print(f"Frame scores on {where}{', mixed into soundtracks' if data.needs_mixing else ''}:\n")
+    print(scores_text(trained.scores))
+    log.info("Saved the model in %s.", args.output)
+    return 0
+
+
+def _settings(args: argparse.Namespace) -> dict[str, Any]:
+    settings = read_toml(args.settings) if args.settings else {}
+    parse(Conf, settings, str(args.settings))
+    for name, (_, _, places) in CHOICES.items():
+        for place in places if getattr(args, name) is not None else ():
+            table = getattr(args, name)
+            for key in reversed(place.split(".")):
+                table = {key: table}
+            settings = overlay(settings, table)
+    if args.classifier and (settings or args.min_duration is not None):
+        raise UsageError("--classifier chooses its own settings; those given are a detector's")
+    return settings
+
+
+def _findings(data: TrainingData) -> str:
+    rows = [["sound", "clips" if all(recording.is_clip for recording in data.recordings) else "events", "minutes"]]
+    for label, own in sorted(by_label(data.examples).items()):
+        minutes = sum(example.event.duration for example in own) / 60
+        rows.append([f"{label} (background)" if label in data.backgrounds else label, str(len(own)), f"{minutes:.2f}"])
+    total = sum(recording.duration for recording in data.recordings) / 60
+    return f"Found {len(rows) - 1} sounds in {len(data.recordings)} files of {total:.1f} minutes:\n{table_text(rows)}"

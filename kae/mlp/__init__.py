@@ -1,0 +1,1 @@
+"""Small perceptrons, which train in seconds with numpy alone."""

@@ -1,0 +1,79 @@
+"""What a perceptron hears of a frame: its spectrum, and ever coarser summaries of ever longer stretches around it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kae.arrays import Floats
+from kae.features.classic import BASIC_NAMES, LEAST_WINDOW, NAMES, classic_features
+from kae.features.spectrum import Framing, band_powers, mel_filters
+from kae.settings import require
+
+BANDS = 40
+BANDS_PER_GROUP = 4
+COLUMNS = BANDS + len(NAMES) - len(BASIC_NAMES)
+SILENT_POWER = 1e-11
+LEAST_OCTAVES, MOST_OCTAVES = 6, 10
+
+
+@dataclass(frozen=True)
+class PooledFrontEnd:
+    framing: Framing
+    octaves: int = LEAST_OCTAVES  # it looks 2 ** octaves frames back and ahead
+
+    def __post_init__(self) -> None:
+        require(self.framing.window >= LEAST_WINDOW, f"a frame must hold at least {LEAST_WINDOW} samples")
+        require(LEAST_OCTAVES <= self.octaves <= MOST_OCTAVES, f"octaves must be {LEAST_OCTAVES} to {MOST_OCTAVES}")
+
+    @property
+    def context(self) -> tuple[int, int]:
+        reach = (1 << self.octaves) + self.framing.count(self.framing.window) + 1
+        return reach, reach
+
+    @property
+    def width(self) -> int:
+        return int(self.expand(np.ones((1, COLUMNS), np.float32)).shape[1])
+
+    @cached_property
+    def _filters(self) -> Floats:
+        # The top stays clear of the roll-off of resamplers and codecs.
+        return mel_filters(self.framing, BANDS, 30.0, 0.47 * self.framing.rate)
+
+    def extract(self, samples: Floats) -> Floats:
+        """Mel band powers, then the sub-band flux and the harmonicity."""
+        tonality = classic_features(samples, self.framing)[:, len(BASIC_NAMES) :]
+        return np.hstack([band_powers(samples, self.framing, self._filters), tonality])
+
+    def expand(self, features: Floats) -> Floats:
+        """Turn one recording's extracted features into the perceptron's input."""
+        reach = 1 << self.octaves
+        padded = np.pad(features, ((reach, reach), (0, 0)), "edge")
+        powers = padded[:, :BANDS] + np.float32(SILENT_POWER)
+        levels, groups = np.log(powers), _grouped(powers)
+        jitter = np.abs(np.diff(np.log(groups), axis=0, prepend=np.log(groups[:1])))
+        ripple = _grouped(np.abs(np.diff(levels, axis=1, prepend=levels[:, :1])))
+
+        def around(values: Floats, *octaves: int) -> list[Floats]:
+            means = _doubling_means(values, max(octaves))
+            return [means[octave][reach - (1 << octave) // 2 :][: len(features)] for octave in octaves]
+
+        parts = [*around(levels, 0, 2, 4), np.log(*around(powers, 5)), *around(jitter, 3, 5, 6), *around(ripple, 1, 4)]
+        parts += [10 * part for part in around(padded[:, BANDS:], 0, 3, 5)]
+        sides = [np.log(means) for means in _doubling_means(groups, self.octaves - 1)]
+        for near, octave in [(1, 0), *((1 + (1 << octave), octave) for octave in range(self.octaves))]:
+            starts = (reach + near, reach - near - (1 << octave) + 1)
+            parts += [sides[octave][start:][: len(features)] for start in starts]
+        return np.hstack(parts)
+
+
+def _grouped(bands: Floats) -> Floats:
+    return sum((bands[:, first::BANDS_PER_GROUP] for first in range(1, BANDS_PER_GROUP)), bands[:, ::BANDS_PER_GROUP])
+
+
+def _doubling_means(values: Floats, octaves: int) -> list[Floats]:
+    """The means of 1, 2, 4 ... frames from each frame on. Their rounding is the same wherever the audio is cut."""
+    means = [values]
+    for octave in range(octaves):
+        means.append((means[-1][: -(1 << octave)] + means[-1][1 << octave :]) / 2)
+    return means

@@ -1,0 +1,135 @@
+"""Chooses the settings of a training run from its data."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from kae.augment.clips import by_label
+from kae.errors import KaeError
+from kae.features.classic import LEAST_WINDOW
+from kae.mlp.front_end import LEAST_OCTAVES
+from kae.net.frontend import HIGHEST_RATE, LOWEST_RATE
+from kae.settings import overlay
+from kae.training.data import Example, TrainingData
+
+log = logging.getLogger(__name__)
+
+RATES = (16000, 32000, 48000, 96000, 192000, 384000)
+ENERGY_KEPT = 0.97  # of every effect, below the top of the band
+EXAMPLES_HEARD = 12  # of each effect, to find its bandwidth
+HOPS = (0.001, 0.002, 0.004, 0.008, 0.016)
+HOPS_PER_EVENT, HOPS_PER_SHORTEST = 80, 16
+LEAST_TO_HOLD_OUT = 8  # examples of a typical effect
+LONGEST_EXCERPT = 8.0
+MOST_MINUTES = 240.0
+
+
+def choose_settings(data: TrainingData, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The sections of a recipe's settings, made to suit the framing that is `given`."""
+    effects = by_label(example for example in data.examples if example.label not in data.backgrounds)
+    if not effects:
+        raise KaeError(f"{data.folder}: has only backgrounds ({', '.join(data.backgrounds)}), and no sound to detect")
+    _warn_if_thin(data, effects)
+    medians = [float(np.median([example.event.duration for example in own])) for own in effects.values()]
+    typical, count = float(np.median(medians)), sum(map(len, effects.values()))
+    features = given.get("features", {})
+    rate = features.get("rate") or _choose_rate(data, effects)
+    ideal_hop = min(typical / HOPS_PER_EVENT, min(medians) / HOPS_PER_SHORTEST)
+    hop = min(HOPS, key=lambda hop: abs(np.log(hop / ideal_hop)))
+    hop = features.get("hop", min(hop, features.get("frame", hop)))
+    brief = typical < 0.25
+    enough = np.median([len(own) for own in effects.values()]) >= LEAST_TO_HOLD_OUT
+    chosen: dict[str, Any] = {
+        "sounds": {"backgrounds": data.pool},
+        "development": {"share": 0.25 if enough else 0.0},
+        "features": {
+            "rate": rate,
+            "frame": max(2 * hop, 0.004, LEAST_WINDOW / max(rate, 1)),
+            "hop": hop,
+            "delta_span": 4 * hop,
+            "spread_span": 0.0 if brief else 12 * hop,
+        },
+        "mlp": {
+            "octaves": LEAST_OCTAVES + brief,
+            "variants": int(np.clip(round(3000 / count), 2, 20)),
+            "perceptron": {"steps": int(np.clip(2000 + 100 * len(effects) + count, 2500, 8000))},
+        },
+        "gmm": {
+            "effects": {"topology": "left_to_right", "states": 12, "gaussians": 4}
+            if brief
+            else {"max_states": 3, "gaussians": 16, "frames_per_gaussian": 60, "variance_floor": 0.1},
+            "backgrounds": {"states": 6, "gaussians": 16},
+        },
+        "net": {"rate": int(np.clip(rate, LOWEST_RATE, HIGHEST_RATE))},
+        "tuning": {kind: {"per_effect": 0.0} for kind in ("gmm", "mlp", "net")},
+    }
+    if brief:  # such sounds, like notes, may differ by little more than their pitch
+        chosen["mlp"] |= {"speed": 1.03, "gain_db": 3.0, "colour_db": 1.5}
+        chosen["mlp"]["perceptron"]["input_noise"] = 0.1
+    return overlay(chosen, _mixing(effects, typical)) if data.needs_mixing else chosen
+
+
+def named_backgrounds(given: Mapping[str, Any]) -> list[str] | None:
+    named: list[str] | None = given.get("sounds", {}).get("backgrounds")
+    return named
+
+
+def with_given(chosen: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """What is given holds, but the chosen backgrounds are already the named ones, with that of unlabelled time."""
+    return overlay(chosen, {name: table for name, table in given.items() if name != "sounds" or name not in chosen})
+
+
+def _warn_if_thin(data: TrainingData, effects: Mapping[str, list[Example]]) -> None:
+    if len(effects) == 1:
+        log.warning(
+            "%s: has one sound alone, so unlike sounds that are not in a background may pass for it", data.folder
+        )
+    if lone := [label for label, own in effects.items() if len(own) == 1]:
+        log.warning("%s: only one example of %s; more would make the model surer", data.folder, ", ".join(lone))
+
+
+def _choose_rate(data: TrainingData, effects: Mapping[str, list[Example]]) -> int:
+    """The lowest that keeps nearly all of each effect.
+
+    It is never above any sound's own, since a band that only some sounds' files have would give those away.
+    """
+    own_rates = ([example.recording.survey.rate for example in own] for own in by_label(data.examples).values())
+    most = min(int(np.quantile(rates, 0.25, method="lower")) for rates in own_rates)
+    if most <= RATES[0]:
+        return most
+    needed = max(2 * _bandwidth(data, own, most) for own in effects.values())
+    return min(most, next((rate for rate in RATES if 0.94 * rate >= needed), RATES[-1]))
+
+
+def _bandwidth(data: TrainingData, examples: list[Example], rate: int) -> float:
+    tops = []
+    for example in examples[:: -(-len(examples) // EXAMPLES_HEARD)]:
+        samples = data.read(example, rate, LONGEST_EXCERPT)
+        if len(samples) > 1:
+            energy = np.cumsum(np.abs(np.fft.rfft(samples - samples.mean())) ** 2, dtype=float)
+            tops.append(energy.searchsorted(ENERGY_KEPT * energy[-1]) * rate / len(samples))
+    return float(np.median(tops)) if tops else 0.0
+
+
+def _mixing(effects: Mapping[str, list[Example]], typical: float) -> dict[str, Any]:
+    """Soundtracks in which every clip comes several times, at all levels above its background."""
+    pause = min(1.0, 2 * typical)
+    seconds = [[example.event.duration for example in own] for own in effects.values()]
+    turns = np.clip(3 * np.mean([max(len(own), sum(own) / LONGEST_EXCERPT) for own in seconds]), 60, 300)
+    round_seconds = sum(np.minimum(own, LONGEST_EXCERPT).mean() + 2 * pause for own in seconds)
+    minutes = float(np.clip(turns * round_seconds / 60, 5 * pause, MOST_MINUTES))
+    mix = {
+        "snr_db": [5.0, 40.0],
+        "background_db": [-70.0, -42.0],
+        "longest_clip": LONGEST_EXCERPT,
+        "background_seconds": [4 * pause + 0.1, 12 * pause + 0.1],
+        "clip_gap": [0.3 * pause, 1.5 * pause],
+        "scene_gap": [2 * pause, 6 * pause],
+    }
+    return {
+        "augmentation": {"minutes": minutes, "mix": mix | {"speed": [0.85, 1.18] if pause == 1 else [0.97, 1.03]}},
+        "development": {"minutes": minutes / 3, "mix": mix | {"speed": [1.0, 1.0]}},
+        "mlp": {"variants": 3, "speed": 1.03},
+    }

@@ -1,0 +1,170 @@
+"""Trains a perceptron on the states of all the sounds, from labelled recordings and variants of them."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from kae.arrays import Floats, Ints, as_float32, starts_of
+from kae.audio import Source, read_audio
+from kae.augment.transforms import change_speed
+from kae.errors import KaeError
+from kae.events import Event
+from kae.jobs import Runner
+from kae.labels import Labels
+from kae.mlp.front_end import BANDS, LEAST_OCTAVES, PooledFrontEnd
+from kae.mlp.perceptron import PerceptronSettings, fit_perceptron
+from kae.mlp.scorer import MlpScorer
+from kae.model import Decoding, Model
+from kae.net.sample import InnerSample
+from kae.search.sounds import Sound, Topology
+from kae.settings import require
+from kae.training.mixtures import quiet_audio
+
+PIECE_FRAMES = 8000  # read and varied at a time
+PHASE_FRAMES = 24  # the most for any state but the middle one, so that a long sound needs no clock
+BACKGROUND_FRAMES = 50  # the expected stay in a background
+BALANCE = 0.5  # states are drawn by this power of their frequency
+SAMPLE_ROWS = 6000
+UNTUNED = Decoding(scale=1.0, penalty=8.0, beam=80.0)
+
+
+@dataclass(frozen=True)
+class MlpSettings:
+    seed: int = 0
+    states: int = 5  # of each effect, passed in order
+    octaves: int = LEAST_OCTAVES  # a frame is judged with 2 ** octaves frames on either side
+    variants: int = 2  # of each recording, the first of which is the recording itself
+    speed: float = 1.2  # the others play up to this much faster or slower,
+    gain_db: float = 5.0  # and have a level and a tone colour with these standard deviations
+    colour_db: float = 3.0
+    frames: int = 200_000  # kept for training, which bounds the memory
+    perceptron: PerceptronSettings = field(default_factory=PerceptronSettings)
+
+    def __post_init__(self) -> None:
+        require(1 <= self.states <= 32, "an effect has 1 to 32 states")
+        require(1 <= self.variants <= 1000 and 1 <= self.speed <= 2, "variants must be 1 to 1000, and speed 1 to 2")
+        require(min(self.seed, self.gain_db, self.colour_db) >= 0, "seed, gain_db and colour_db cannot be negative")
+        require(self.frames >= 1000, "frames must be at least 1000")
+
+
+def train_perceptron(
+    recordings: Mapping[str, Source],
+    events: Labels,
+    front_end: PooledFrontEnd,
+    settings: MlpSettings,
+    backgrounds: Collection[str],
+    runner: Runner,
+) -> Model:
+    """`events` labels the backgrounds too, in order of time; time without a label is not learnt from."""
+    hop = front_end.framing.hop / front_end.framing.rate
+    sounds, frames = _plan_sounds(events, hop, settings.states, backgrounds)
+    priors = frames**BALANCE / (frames**BALANCE).sum()
+    first_columns = starts_of([sound.states for sound in sounds])
+    examples = _Examples(
+        front_end,
+        settings,
+        {sound.name: (int(first), sound.states) for sound, first in zip(sounds, first_columns, strict=False)},
+        settings.frames * priors / (frames * settings.variants),
+    )
+    pieces = [(recordings[key], *piece) for key, spans in events.items() for piece in _pieces(spans, hop)]
+    parts = runner.map(examples.of_piece, enumerate(pieces), "varying the recordings")
+    rng = np.random.default_rng(settings.seed)
+    quiet = front_end.expand(front_end.extract(quiet_audio(front_end.framing)))
+    # The last sound is a background.
+    parts.append((quiet.astype(np.float16), np.full(len(quiet), len(priors) - 1)))
+    inputs, targets = map(np.concatenate, zip(*parts, strict=True))
+    del parts
+    with threadpool_limits(1):  # the same seed must give the same model
+        perceptron = fit_perceptron(inputs, targets, priors, settings.perceptron, rng)
+        rows = rng.permutation(len(targets))[:SAMPLE_ROWS]
+        inner = perceptron.run(as_float32(inputs[rows]))[0]
+    owners = np.searchsorted(first_columns, targets[rows], "right") - 1
+    offsets = as_float32(np.log(frames / frames.sum() / priors) / 2)
+    scorer = MlpScorer(front_end, perceptron, offsets, InnerSample.of(inner, owners, np.zeros_like(owners)))
+    return Model(scorer, tuple(sounds), decoding=UNTUNED)
+
+
+def _plan_sounds(events: Labels, hop: float, states: int, backgrounds: Collection[str]) -> tuple[list[Sound], Floats]:
+    """The sounds, with the backgrounds last, and how many frames each of their states has."""
+    lengths: dict[str, list[float]] = {}
+    repeating = set()
+    for spans in events.values():
+        last_ends: dict[str, float] = {}
+        for span in spans:
+            lengths.setdefault(span.label, []).append(span.duration / hop)
+            if span.onset - last_ends.get(span.label, -np.inf) < 2 * hop:
+                repeating.add(span.label)
+            last_ends[span.label] = span.offset
+    if not lengths.keys() & set(backgrounds):
+        raise KaeError("a perceptron needs a background to train against")
+    sounds, frames = [], []
+    for name in sorted(lengths, key=lambda name: (name in backgrounds, name)):
+        own = np.array(lengths[name])
+        count = 1 if name in backgrounds else int(np.clip(np.median(own) // 2, 1, states))
+        stays = np.diff(_state_edges(own, count))
+        topology = Topology.single_state(BACKGROUND_FRAMES) if name in backgrounds else Topology.chain(stays.mean(0))
+        sounds.append(Sound(name, name in backgrounds, topology, repeats=count > 1 and name in repeating))
+        frames.append(np.maximum(stays.sum(0), 1))
+    return sounds, np.concatenate(frames)
+
+
+def _state_edges(lengths: Floats, states: int) -> Floats:
+    """Where the states of events of these lengths begin and end, as [event, state + 1]."""
+    phase, edges = np.minimum(lengths / states, PHASE_FRAMES)[:, None], np.arange(states + 1)
+    return np.where(edges <= states // 2, edges * phase, lengths[:, None] - (states - edges) * phase)
+
+
+def _pieces(spans: Sequence[Event], hop: float) -> Iterator[tuple[float, list[Event]]]:
+    """The start of each piece that has labels, and those labels."""
+    seconds, pieces = PIECE_FRAMES * hop, dict[int, list[Event]]()
+    for span in spans:
+        for index in range(int(span.onset / seconds), int(span.offset / seconds) + 1):
+            pieces.setdefault(index, []).append(span)
+    return ((index * seconds, own) for index, own in pieces.items())
+
+
+@dataclass(frozen=True)
+class _Examples:
+    front_end: PooledFrontEnd
+    settings: MlpSettings
+    columns: Mapping[str, tuple[int, int]]  # each sound's first, and their number
+    chances: Floats  # of keeping a frame of each column
+
+    def of_piece(self, task: tuple[int, tuple[Source, float, list[Event]]]) -> tuple[Floats, Ints]:
+        number, (source, start, spans) = task
+        framing, settings = self.front_end.framing, self.settings
+        rng, hop = np.random.default_rng([settings.seed, number]), framing.hop / framing.rate
+        margin, end = self.front_end.context[0] * hop * settings.speed, start + PIECE_FRAMES * hop
+        first = max(0.0, max(start, spans[0].onset) - margin)
+        samples = read_audio(source, framing.rate, first, min(end, spans[-1].offset) + margin)
+        inputs, targets = [], []
+        for variant in range(settings.variants):
+            speed = settings.speed ** rng.uniform(-1, 1) if variant else 1
+            features = self.front_end.extract(change_speed(samples, speed))
+            if variant:
+                features[:, :BANDS] *= self._colour(rng)
+            times = first + (np.arange(len(features)) + 0.5) * hop * speed
+            columns = self._columns(times / hop, spans, hop)
+            kept = (columns >= 0) & (times >= start) & (times < end) & (rng.random(len(times)) < self.chances[columns])
+            if kept.any():
+                inputs.append(self.front_end.expand(features)[kept].astype(np.float16))
+                targets.append(columns[kept])
+        width = self.front_end.width
+        return np.vstack([np.zeros((0, width), np.float16), *inputs]), np.hstack([np.zeros(0, int), *targets])
+
+    def _columns(self, frames: Floats, spans: Sequence[Event], hop: float) -> Ints:
+        """The column at each time, which is counted in frames; -1 where there is no label."""
+        columns = np.full(len(frames), -1)
+        for span in spans:
+            first, states = self.columns[span.label]
+            edges = frames.searchsorted(span.onset / hop + _state_edges(np.array([span.duration / hop]), states)[0])
+            columns[edges[0] : edges[-1]] = first + np.repeat(np.arange(states), np.diff(edges))
+        return columns
+
+    def _colour(self, rng: np.random.Generator) -> Floats:
+        """The power gains of a random level and a random smooth equaliser."""
+        ripples = np.cos(np.outer(np.linspace(0, 1, BANDS), rng.uniform(1, 12, 4)) + rng.uniform(0, 2 * np.pi, 4))
+        levels = ripples @ rng.normal(0, self.settings.colour_db / np.sqrt(2), 4) + rng.normal(0, self.settings.gain_db)
+        return as_float32(10 ** (levels / 10))
