@@ -8,6 +8,7 @@ from setuptools import Extension, setup
 SOURCES = {
     "_core": ["build_avx512", "build_avx2", "build_portable", "dispatch", "forward_backward", "search"],
     "_changes": ["changes"],
+    "_nbest": ["nbest"],
 }
 # No -march: the processor is asked at run time, so that a wheel runs on other machines than its builder.
 FLAGS = ["-O3", "-fno-math-errno", "-fno-strict-aliasing", "-ffp-contract=fast", "-fopenmp-simd", "-fvisibility=hidden"]

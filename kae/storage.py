@@ -81,7 +81,7 @@ def read_header(folder: Path) -> dict[str, Any]:
     """Read `model.json`, whose `kind` says what the model is."""
     if not (folder / HEADER).is_file():
         raise KaeError(f"{folder}: not a kae model, since it has no {HEADER}")
-    with _refusing_damage(folder):
+    with refusing_damage(folder):
         _check_size(folder, sum(entry.stat().st_size for entry in folder.iterdir()))
         header: dict[str, Any] = json.loads((folder / HEADER).read_bytes())
         if header["format_version"] > FORMAT_VERSION:
@@ -105,7 +105,7 @@ def load(folder: Path, kind: str) -> Iterator[Stored]:
     header = read_header(folder)
     if header["kind"] != kind:
         raise KaeError(f"{folder}: holds a {header['kind']}, and this needs a {kind}")
-    with _refusing_damage(folder):
+    with refusing_damage(folder):
         files = {}
         for name, checksum in header["checksums"].items():
             if Path(name).name != name:
@@ -133,7 +133,7 @@ def _check_size(folder: Path, size: int) -> None:
 
 
 @contextmanager
-def _refusing_damage(folder: Path) -> Iterator[None]:
+def refusing_damage(folder: Path | str) -> Iterator[None]:
     try:
         yield
     except KeyError as error:

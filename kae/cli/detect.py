@@ -2,21 +2,37 @@
 
 import argparse
 
+from kae.batch.work import Analyse
 from kae.cli import batch
 from kae.cli.models import about_model, add_detector_arguments, load_detector
+from kae.detection.detector import Detector
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_detector_arguments(parser)
     parser.add_argument("--labels", type=_names, metavar="A,B", help="report only these sounds")
     parser.add_argument("--backgrounds", action="store_true", help="list the backgrounds too")
+    parser.add_argument(
+        "--revise", action="store_true", help="correct unlikely effects by their context, and so wait for its end"
+    )
     batch.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     detector = load_detector(args, labels=args.labels, backgrounds=args.backgrounds)
     about = about_model(args.model)
-    return batch.run_batch(args, detector.events, rate=detector.scorer.rate, model=args.model, about=about)
+    analyse = _revising(detector) if args.revise else detector.events
+    return batch.run_batch(args, analyse, rate=detector.scorer.rate, model=args.model, about=about)
+
+
+def _revising(detector: Detector) -> Analyse:
+    # Imported here, so that plain detection starts quickly.
+    from kae.contexts.finder import ContextFinder
+    from kae.contexts.revision import Reviser
+
+    finder = ContextFinder(detector)
+    finder.warm_up()
+    return Reviser(finder).events
 
 
 def _names(text: str) -> list[str]:

@@ -53,6 +53,10 @@ class Graph:
             np.maximum.at(depths, targets, depths[sources] + 1)
         raise ValueError(f"the graph's epsilon arcs form a cycle, or a chain of over {MAX_EPSILON_DEPTH}")
 
+    def weights_with(self, bonus: Floats | None) -> Floats:
+        """The arcs' weights, with a bonus by column for the frame that each takes."""
+        return self.weights if bonus is None else self.weights + np.append(bonus, 0)[self.columns[self.targets]]
+
     def arrays(self) -> dict[str, Floats]:
         ending = np.flatnonzero(self.finals > -np.inf)
         stored = {field.name: getattr(self, field.name) for field in fields(self)}

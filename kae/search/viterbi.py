@@ -36,9 +36,8 @@ class SearchTables:
         keys, rows = np.unique(target_groups * total + slots[graph.sources], return_inverse=True)
         self.source = as_int32(keys % total)
         self.first_row = as_int32(np.searchsorted(keys // total, np.arange(total // group + 1)))
-        weights = graph.weights if bonus is None else graph.weights + np.append(bonus, 0)[graph.columns[graph.targets]]
         self.weight = np.full((len(keys), group), -np.inf, np.float32)
-        np.maximum.at(self.weight, (rows, lanes), as_float32(weights))
+        np.maximum.at(self.weight, (rows, lanes), as_float32(graph.weights_with(bonus)))
 
 
 class Viterbi:

@@ -1,0 +1,1 @@
+"""From detected effects to the scenes that they form."""

@@ -1,0 +1,110 @@
+"""The Bayesian network: broader meanings above categories above sounds, learned by EM."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from kae.arrays import Floats
+from kae.contexts.engines.leaf import Leaf, combinations
+from kae.contexts.scheme import Evidence, Scheme
+from kae.settings import require
+from kae.storage import Stored
+
+if TYPE_CHECKING:
+    from kae.contexts.engines.junction import Junction, Scope
+
+MAX_PARENTS = 12
+MAX_ITERATIONS = 50
+TOLERANCE = 1e-3  # EM ends when no posterior moves by more
+PRIOR_COUNT = 0.1  # added to both values of a node
+
+
+@dataclass(frozen=True)
+class Arcs:
+    families: tuple["Scope", ...]  # each node, then its parents
+    leaves: tuple["Scope", ...]  # each sound's parents
+
+    @classmethod
+    def of(cls, scheme: Scheme, complete: bool) -> Self:
+        count, causes = len(scheme.categories), scheme.settings.categories.values()
+        parents = [*((count + np.flatnonzero(row)).tolist() for row in scheme.members), *[[]] * scheme.members.shape[1]]
+        leaves = [tuple(i for i, caused in enumerate(causes) if complete or name in caused) for name in scheme.sounds]
+        require(max(map(len, [*parents, *leaves])) <= MAX_PARENTS, f"a node would have over {MAX_PARENTS} parents")
+        return cls(tuple((node, *above) for node, above in enumerate(parents)), tuple(leaves))
+
+
+@lru_cache(maxsize=8)
+def _junction(arcs: Arcs) -> "Junction":
+    from kae.contexts.engines.junction import Junction  # pgmpy takes seconds to import
+
+    return Junction(arcs.families + arcs.leaves)
+
+
+@dataclass(frozen=True, eq=False)
+class BayesEngine:
+    arcs: Arcs
+    gated: bool
+    tables: tuple[Floats, ...]  # each node's chance of being active, by the combination of its parents
+    leaves: tuple[Leaf, ...]
+
+    def __post_init__(self) -> None:
+        shapes = [table.shape for table in (*self.tables, *(leaf.presence for leaf in self.leaves))]
+        parents = [*(len(family) - 1 for family in self.arcs.families), *map(len, self.arcs.leaves)]
+        require(shapes == [(1 << count,) for count in parents], "the network's tables do not fit its arcs")
+        require(all(table.min() > 0 and table.max() < 1 for table in self.tables), "a node's table is degenerate")
+
+    @classmethod
+    def fit(cls, scheme: Scheme, evidence: Evidence, truth: Floats, complete: bool) -> Self:
+        arcs, gated, values = Arcs.of(scheme, complete), scheme.settings.absence_apart, evidence.levelled
+        tables = tuple(np.full(1 << len(family) - 1, 0.5) for family in arcs.families)
+        uniform = tuple(Leaf.fit(np.empty((0, 2)), np.empty((0, 1 << len(scope))), gated) for scope in arcs.leaves)
+        network = cls(arcs, gated, tables, uniform)
+        expected = network.expectations(values, truth)
+        # Uniform parameters say nothing of what a label leaves open, so the first step learns from whole labels alone.
+        whole = ~np.isnan(truth).any(1, keepdims=True)
+        network = network._maximised(values, [weights * whole for weights in expected] if whole.any() else expected)
+        for _ in range(0 if whole.all() else MAX_ITERATIONS):
+            before, expected = expected, network.expectations(values, truth)
+            network = network._maximised(values, expected)
+            if max(np.abs(new - old).max() for new, old in zip(expected, before, strict=True)) < TOLERANCE:
+                break
+        return network
+
+    def expectations(self, values: Floats, truth: Floats) -> list[Floats]:
+        """The E step: the posterior of each family, then of each leaf's parents, as [context, combination]."""
+        factors = []
+        for table, known in zip(self.tables, truth.T, strict=True):
+            own = combinations(len(table).bit_length())[:, 0]
+            factors.append(np.where(known[:, None] == ~own, -np.inf, np.log(np.r_[1 - table, table])))
+        factors += [leaf.log_likelihoods(values[:, sound], self.gated) for sound, leaf in enumerate(self.leaves)]
+        return self._tree.posteriors(factors)
+
+    def posteriors(self, evidence: Evidence) -> Floats:
+        nodes = len(self.tables)
+        families = self.expectations(evidence.levelled, np.full((len(evidence), nodes), np.nan))[:nodes]
+        return np.column_stack([family[:, family.shape[1] // 2 :].sum(1) for family in families])
+
+    def store(self) -> Stored:
+        tables = Stored({}, {str(node): table for node, table in enumerate(self.tables)}, {})
+        leaves = {f"leaf{sound}": Stored({}, vars(leaf), {}) for sound, leaf in enumerate(self.leaves)}
+        return Stored({}, Stored.nesting({}, {"table": tables, **leaves}).arrays, {})
+
+    @classmethod
+    def restore(cls, scheme: Scheme, stored: Stored, complete: bool) -> Self:
+        tables = tuple(stored.arrays[f"table.{node}"] for node in range(len(scheme.nodes)))
+        leaves = tuple(Leaf(**stored.part(f"leaf{sound}").arrays) for sound in range(len(scheme.sounds)))
+        return cls(Arcs.of(scheme, complete), scheme.settings.absence_apart, tables, leaves)
+
+    @cached_property
+    def _tree(self) -> "Junction":
+        return _junction(self.arcs)
+
+    def _maximised(self, values: Floats, expected: list[Floats]) -> Self:
+        nodes = len(self.tables)
+        counts = [family.sum(0).reshape(2, -1) + PRIOR_COUNT for family in expected[:nodes]]
+        leaves = tuple(
+            Leaf.fit(values[:, sound], weights, self.gated) for sound, weights in enumerate(expected[nodes:])
+        )
+        return type(self)(self.arcs, self.gated, tuple(count[1] / count.sum(0) for count in counts), leaves)

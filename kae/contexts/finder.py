@@ -1,0 +1,183 @@
+"""Finds the contexts of a recording."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+
+from kae.arrays import Floats, starts_of
+from kae.audio import AudioOptions, AudioStream
+from kae.audio.blocks import Audio, open_blocks
+from kae.contexts.context import Alternative, Context
+from kae.contexts.engines.kinds import LOW_LEVEL
+from kae.contexts.grouping import Span, group
+from kae.contexts.model import ContextModel
+from kae.contexts.scheme import Evidence
+from kae.contexts.settings import NO_CATEGORY, EngineName
+from kae.contexts.stretches import Listener, Stretch
+from kae.detection.detector import Detector
+from kae.errors import UsageError, unknown_name
+from kae.events import Event
+from kae.jobs import available_cores
+from kae.model import Model
+from kae.search.nbest import BACKGROUND, MAX_N, NBest
+
+BATCH = 256  # contexts that an engine takes at once, unless the audio is live
+MARGIN = 1.0  # seconds around a context that its N-best search covers
+
+
+@dataclass(frozen=True, eq=False)
+class _Case:
+    """A context that waits for its category. Each reading of it, one or an N-best list, has a row and a weight."""
+
+    span: Span
+    effects: list[Event]
+    sounds: Floats
+    weights: Floats
+    frames: Floats | None
+    alternatives: list[Alternative] | None
+
+
+class ContextFinder:
+    """Holds a detector or its model, by default the one that ships with kae. Threads may share a finder.
+
+    With `nbest`, each context gets that many alternative sequences of effects, and its category weighs them all.
+    `uncategorised` keeps the contexts that fit no category, under the label `none`.
+    """
+
+    def __init__(
+        self,
+        model: Detector | Model | Path | str | None = None,
+        *,
+        engine: EngineName | None = None,
+        gap: float | None = None,
+        nbest: int = 0,
+        uncategorised: bool = False,
+    ) -> None:
+        self.detector = model if isinstance(model, Detector) else Detector(model)
+        self.model = ContextModel.of(self.detector.model)
+        self.engine = engine or self.model.default
+        if self.engine not in self.model.engines:
+            raise UsageError(f"{unknown_name('engine', self.engine, self.model.engines)}, among those of this model")
+        if not 0 <= nbest <= MAX_N:
+            raise UsageError(f"an N-best list holds 1 to {MAX_N} sequences, not {nbest}")
+        scheme, self._backgrounds = self.model.scheme, set(self.detector.model.backgrounds)
+        present = {*self.detector.model.effects, *self._backgrounds}
+        try:
+            self.grouping = scheme.settings.grouping if gap is None else replace(scheme.settings.grouping, gap=gap)
+        except ValueError as error:
+            raise UsageError(str(error)) from error
+        self._nbest, self._uncategorised = nbest, uncategorised
+        self._listener = Listener(self.detector, with_frames=self.engine == LOW_LEVEL)
+        self._effects = set(scheme.effects)
+        # After `kae remove`, a sound is a missing leaf, and a category that has lost all its effects is never named.
+        self._removed = np.array([name not in present for name in scheme.sounds])
+        self._possible = np.array([not c or bool(present & set(c)) for c in scheme.settings.categories.values()])
+        self._rebuild = partial(
+            ContextFinder, self.detector, engine=engine, gap=gap, nbest=nbest, uncategorised=uncategorised
+        )
+
+    def __reduce__(self) -> tuple[Callable[[], "ContextFinder"], tuple[()]]:
+        return self._rebuild, ()
+
+    def warm_up(self) -> None:
+        """Load what the engine needs now: before processes fork, or live audio starts."""
+        if self.engine != LOW_LEVEL:
+            self.model.engines[self.engine].posteriors(Evidence(np.zeros((1, len(self._removed), 2))))
+
+    def find(
+        self,
+        audio: Audio,
+        rate: int | None = None,
+        *,
+        channel: int | None = None,
+        track: int = 0,
+        threads: int | None = None,
+    ) -> list[Context]:
+        """The contexts in a file, or in samples as [frame] or [frame, channel] at `rate`."""
+        with open_blocks(audio, rate, self.detector.scorer.rate, AudioOptions(channel, track)) as blocks:
+            return list(self.of_stretches(self.stretches(blocks, False, threads or available_cores())))
+
+    def contexts(self, audio: AudioStream, threads: int = 1) -> Iterator[Context]:
+        """Yield the contexts of an open stream; if it is live, each as soon as a gap has ended it."""
+        return self.of_stretches(self.stretches(audio, audio.live, threads), 1 if audio.live else BATCH)
+
+    def from_events(self, events: Iterable[Event]) -> list[Context]:
+        """The contexts of one recording's events, detected or true. Backgrounds may be left out."""
+        if self._nbest or self.engine == LOW_LEVEL:
+            raise UsageError(f"N-best lists and the engine {LOW_LEVEL!r} need the audio, and not only its events")
+        return list(self.of_stretches([Stretch(sorted(events, key=lambda event: event.onset))]))
+
+    def stretches(self, blocks: Iterable[Floats], live: bool, threads: int) -> Iterator[Stretch]:
+        return self._listener.stretches(blocks, self.grouping.gap, live, threads)
+
+    def of_stretches(self, stretches: Iterable[Stretch], batch: int = BATCH) -> Iterator[Context]:
+        cases: list[_Case] = []
+        for stretch in stretches:
+            effects = [event for event in stretch.events if event.label in self._effects]
+            missing = self._removed.copy()
+            if stretch.scores is None and not any(e.label in self.model.scheme.backgrounds for e in stretch.events):
+                missing[len(self._effects) :] = True
+            cases += [self._case(stretch, span, missing) for span in group(effects, self.grouping)]
+            if len(cases) >= batch or self.engine == LOW_LEVEL:
+                yield from self._decide(cases)
+                cases = []
+        yield from self._decide(cases)
+
+    def _case(self, stretch: Stretch, span: Span, missing: Floats) -> _Case:
+        events = stretch.during(span)
+        readings, weights, alternatives = [events], np.ones(1), None
+        if self._nbest:
+            readings, totals = self._readings(stretch, span)
+            weights = np.exp(totals - np.logaddexp.reduce(totals))
+            alternatives = [
+                Alternative(round(total, 3), round(weight, 6), self._without_backgrounds(reading))
+                for reading, total, weight in zip(readings, totals.tolist(), weights.tolist(), strict=True)
+            ]
+        sounds = np.array([self.model.scheme.describe(reading, span) for reading in readings])
+        sounds[:, missing] = np.nan
+        frames = None if stretch.frames is None else stretch.frames[stretch.rows(span)]
+        return _Case(span, self._without_backgrounds(events), sounds, weights, frames, alternatives)
+
+    def _readings(self, stretch: Stretch, span: Span) -> tuple[list[list[Event]], Floats]:
+        assert stretch.scores is not None
+        rows, decoder = stretch.rows(span, min(MARGIN, self.grouping.gap / 2)), self._listener.decoder
+        scores = stretch.scores[rows]
+        paths, totals = self._lister.search(scores, self._nbest)
+        first = stretch.start + rows.start
+        return [decoder.events(decoder.runs(path, scores, first), stretch.end) for path in paths], totals
+
+    def _without_backgrounds(self, events: list[Event]) -> list[Event]:
+        return [event for event in events if event.label not in self._backgrounds]
+
+    @cached_property
+    def _lister(self) -> NBest:
+        model, decoder = self.detector.model, self._listener.decoder
+        effects = np.array([BACKGROUND if sound.background else index for index, sound in enumerate(model.sounds)])
+        return NBest(model.graph, effects[decoder.owners], model.decoding.scale, decoder.bonus)
+
+    def _decide(self, cases: Sequence[_Case]) -> Iterator[Context]:
+        if not cases:
+            return
+        frames = [case.frames for case in cases for _ in case.weights if case.frames is not None]
+        evidence = Evidence(np.concatenate([case.sounds for case in cases]), frames)
+        weighted = self.model.engines[self.engine].posteriors(evidence)
+        weighted *= np.concatenate([case.weights for case in cases])[:, None]
+        posteriors = np.add.reduceat(weighted, starts_of([len(case.weights) for case in cases])[:-1])
+        scheme = self.model.scheme
+        posteriors[:, : len(self._possible)] *= self._possible
+        labels, confidences = scheme.verdicts(posteriors, self.model.thresholds[self.engine])
+        for case, label, confidence, row in zip(cases, labels, confidences, posteriors.round(4).tolist(), strict=True):
+            if label != NO_CATEGORY or self._uncategorised:
+                caused = scheme.settings.categories.get(label, [])
+                yield Context(
+                    *case.span,
+                    label,
+                    round(confidence, 4),
+                    posteriors=dict(zip(scheme.nodes, row, strict=True)),
+                    effects=[effect for effect in case.effects if effect.label in caused],
+                    other_effects=[effect for effect in case.effects if effect.label not in caused],
+                    alternatives=case.alternatives,
+                )

@@ -1,0 +1,61 @@
+"""Learns contexts for a detector from recordings and their `contexts.tsv`."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from kae.audio import probe
+from kae.contexts import training
+from kae.contexts.examples import check_labels, hear
+from kae.contexts.settings import ContextSettings
+from kae.detection.detector import Detector
+from kae.errors import KaeError
+from kae.labels import Labels, match_recordings, read_labels
+from kae.model import Model
+from kae.progress import progress
+from kae.scoring import table_text
+
+log = logging.getLogger(__name__)
+
+
+def train_contexts(
+    recordings: Mapping[str, Path | str] | Iterable[Path | str],
+    contexts: Labels | Path | str,
+    model: Model | Path | str | None = None,
+    settings: ContextSettings | None = None,
+    events: Labels | Path | str | None = None,
+) -> Model:
+    """Give a model, by default the shipped one, the contexts that are labelled in some recordings.
+
+    The model should not have been trained on them. A recording that `contexts` does not name counts as unlabelled.
+    The true `events`, where there are any, improve revision.
+    """
+    paths = dict(recordings) if isinstance(recordings, Mapping) else {os.fspath(path): path for path in recordings}
+    true_contexts, true_events = _by_recording(contexts, paths), _by_recording(events or {}, paths)
+    detector, settings = Detector(model), settings or ContextSettings()
+    check_labels(detector.model, settings, true_contexts.values())
+    heard = []
+    with progress("listening", len(paths), "file") as advance:
+        for name, path in paths.items():
+            heard.append(hear(detector, path, None, true_contexts.get(name), true_events.get(name)))
+            advance(1)
+    result = training.train_contexts(detector.model, heard, settings)
+    rows = [[name, f"{scores.macro.f1:.3f}"] for name, scores in result.scores.items()]
+    log.info(
+        "%sThe default is %r.", table_text([["Context engine", "Cross-validated F1"], *rows]), result.model.default
+    )
+    return replace(detector.model, contexts=result.model.store())
+
+
+def _by_recording(source: Labels | Path | str, paths: Mapping[str, Path | str]) -> Labels:
+    labels, where = (source, "the labels") if isinstance(source, Mapping) else (read_labels(Path(source)), source)
+    matches = match_recordings(labels, paths)
+    for name, spans in labels.items():
+        if name not in matches:
+            raise KaeError(f"{where}: there is no recording {name!r}")
+        duration, last = probe(paths[matches[name]]).duration, max((span.onset for span in spans), default=0)
+        if duration is not None and last > duration:
+            raise KaeError(f"{where}: a label of {name!r} starts at {last:g} s, past its end at {duration:g} s")
+    return {matches[name]: spans for name, spans in labels.items()}

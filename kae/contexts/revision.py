@@ -1,0 +1,64 @@
+"""Revision: searching again, with the effects that a context's category makes unlikely held back."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from kae.arrays import Floats
+from kae.audio import AudioOptions, AudioStream
+from kae.audio.blocks import Audio, open_blocks
+from kae.contexts.context import Context
+from kae.contexts.finder import ContextFinder
+from kae.contexts.grouping import Span
+from kae.contexts.model import ContextModel
+from kae.contexts.stretches import Stretch
+from kae.detection.decoder import Decoder, EventStream
+from kae.events import Event
+from kae.jobs import available_cores
+
+MARGIN = 2.0  # seconds around a context in which its category still counts
+
+
+class Reviser:
+    """Gives the events of the finder's detector, revised. Each comes only once its context has ended."""
+
+    def __init__(self, finder: ContextFinder | None = None) -> None:
+        self.finder = finder or ContextFinder()
+
+    def detect(
+        self,
+        audio: Audio,
+        rate: int | None = None,
+        *,
+        channel: int | None = None,
+        track: int = 0,
+        threads: int | None = None,
+    ) -> list[Event]:
+        """As `Detector.detect`."""
+        with open_blocks(audio, rate, self.finder.detector.scorer.rate, AudioOptions(channel, track)) as blocks:
+            return list(self.of_stretches(self.finder.stretches(blocks, False, threads or available_cores())))
+
+    def events(self, audio: AudioStream, threads: int = 1) -> Iterator[Event]:
+        return self.of_stretches(self.finder.stretches(audio, audio.live, threads))
+
+    def of_stretches(self, stretches: Iterable[Stretch]) -> Iterator[Event]:
+        decoder = self.finder.detector.decoder
+        stream, duration = EventStream(decoder), None
+        for stretch in stretches:
+            contexts = self.finder.of_stretches([stretch])
+            yield from stream.push(revised_scores(stretch, contexts, self.finder.model, decoder))
+            duration = stretch.end
+        yield from stream.finish(duration)
+
+
+def revised_scores(stretch: Stretch, contexts: Iterable[Context], model: ContextModel, decoder: Decoder) -> Floats:
+    """Inside each context, add the categories' priors for the effects, weighted by the categories' posteriors."""
+    assert stretch.scores is not None
+    scores, scheme = stretch.scores.copy(), model.scheme
+    margin = min(MARGIN, scheme.settings.grouping.gap / 2)
+    for context in contexts:
+        chances = np.array([context.posteriors[name] for name in scheme.categories])
+        priors = dict(zip(scheme.effects, chances / max(chances.sum(), 1) @ model.revision, strict=True))
+        by_sound = np.array([priors.get(name, 0) for name in decoder.model.names]) / decoder.model.decoding.scale
+        scores[stretch.rows(Span(context.onset, context.offset), margin)] += by_sound[decoder.owners]
+    return scores

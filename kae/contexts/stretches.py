@@ -1,0 +1,105 @@
+"""Cuts what a detector hears into stretches that no context crosses, so that memory does not grow with a recording."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import accumulate
+
+import numpy as np
+
+from kae.arrays import Floats
+from kae.contexts.engines.baseline import frame_features
+from kae.contexts.grouping import Span
+from kae.detection.decoder import Decoder, EventStream
+from kae.detection.detector import Detector
+from kae.detection.windows import Windows, map_windows
+from kae.events import Event
+
+MAX_SECONDS = 1800.0  # effects that go on for longer without a gap are cut into several contexts
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    events: list[Event]  # effects and backgrounds, in order of onset
+    hop: float = 1.0
+    start: int = 0  # the frame of the first row
+    scores: Floats | None = None  # [frame, column]
+    frames: Floats | None = None  # [frame, feature], for the low-level baseline
+    end: float | None = None  # the recording's duration, in its last stretch
+
+    def during(self, span: Span) -> list[Event]:
+        first = bisect_right(self._reaches, span.onset)
+        last = bisect_left(self.events, span.offset, key=lambda event: event.onset)
+        return [event for event in self.events[first:last] if event.offset > span.onset]
+
+    def rows(self, span: Span, margin: float = 0.0) -> slice:
+        """One row at least."""
+        assert self.scores is not None
+        first, last = (round(time / self.hop) - self.start for time in (span.onset - margin, span.offset + margin))
+        first = max(0, min(first, len(self.scores) - 1))
+        return slice(first, max(first + 1, last))
+
+    @cached_property
+    def _reaches(self) -> list[float]:
+        return list(accumulate((event.offset for event in self.events), max))
+
+
+class Listener:
+    """Runs a detector, and keeps the backgrounds and frame scores that contexts need."""
+
+    def __init__(self, detector: Detector, with_frames: bool) -> None:
+        self.decoder = Decoder(detector.model, detector.decoder.sensitivity, backgrounds=True)
+        self._scorer = detector.scorer
+        self._score = partial(_scores_and_frames, detector) if with_frames else detector.score
+
+    def whole(self, blocks: Iterable[Floats], threads: int = 1) -> Stretch:
+        return next(self.stretches(blocks, np.inf, False, threads, np.inf))
+
+    def stretches(
+        self, blocks: Iterable[Floats], gap: float, live: bool, threads: int, longest: float = MAX_SECONDS
+    ) -> Iterator[Stretch]:
+        """They tile the recording. Each ends half a gap or more away from any effect, unless it is too long."""
+        model, columns = self.decoder.model, self._scorer.columns
+        hop, effects = model.hop_seconds, set(model.effects)
+        windows, stream = Windows(self._scorer, live), EventStream(self.decoder)
+        events: list[Event] = []
+        held: list[Floats] = []
+        start = heard = 0
+
+        def stretch(end: int, duration: float | None = None) -> Stretch:
+            rows = np.concatenate(held) if held else np.empty((0, columns), np.float32)
+            rows, held[:] = rows[: end - start], [rows[end - start :]]
+            count = bisect_right(events, (end + 0.5) * hop, key=lambda event: event.offset)
+            inside, events[:] = events[:count], events[count:]
+            frames = rows[:, columns:] if rows.shape[1] > columns else None
+            return Stretch(inside, hop, start, rows[:, :columns], frames, duration)
+
+        for rows in map_windows(self._score, windows.over(blocks), 1 if live else threads):
+            held.append(rows)
+            heard += len(rows)
+            events += stream.push(rows[:, :columns])
+            quiet = _last_gap([event for event in events if event.label in effects], stream.settled * hop, gap)
+            end = int(max(quiet - gap / 2, 0) / hop)
+            if (heard - max(start, end)) * hop > longest:
+                end = stream.settled if (heard - stream.settled) * hop < longest / 2 else heard - 1
+            if end > start:
+                yield stretch(end)
+                start = end
+        duration = windows.samples / self._scorer.rate
+        events += stream.finish(duration)
+        yield stretch(heard, duration)
+
+
+def _scores_and_frames(detector: Detector, samples: Floats) -> Floats:
+    return np.hstack([detector.score(samples), frame_features(detector.model, samples)])
+
+
+def _last_gap(effects: list[Event], settled: float, gap: float) -> float:
+    """The time at which the last silence of over `gap` ends, as far as it is known."""
+    end = settled
+    for effect in reversed(effects):
+        if end - effect.offset > gap:
+            break
+        end = effect.onset
+    return end
