@@ -16,7 +16,7 @@ from kae import Segmenter
 from kae.arrays import Floats
 from kae.audio import media_files, read_audio
 from kae.labels import Labels, read_labels
-from kae.recipe.segmenters import SEARCHES, folder_frames, search_seconds, segments
+from kae.recipe.segmenters import SEARCHES, Search, folder_frames, search_seconds, segments
 from kae.scoring import boundary_scores, table_text
 from kae.segmentation.changes import METHODS
 
@@ -35,7 +35,7 @@ def beside_ruptures(streams: Path) -> str:
     train_truth, test_truth = (read_labels(streams / name / "events.tsv") for name in ("train", "test"))
     peers = (partial(kernel_cpd, penalty, size) for penalty in PENALTIES for size in LEAST_SIZES)
     peer = max(peers, key=lambda search: boundary_scores(train_truth, segments(search, train)).f1)
-    searches = {"ruptures KernelCPD, penalty {}, min_size {}".format(*peer.args): peer, **SEARCHES}
+    searches: dict[str, Search] = {"ruptures KernelCPD, penalty {}, min_size {}".format(*peer.args): peer, **SEARCHES}
     seconds = [search_seconds(search, test) for search in searches.values()]
     rows = [["office/streams/test", "F", "ms", "times as fast"]]
     for (name, search), own in zip(searches.items(), seconds, strict=True):

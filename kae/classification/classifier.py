@@ -128,5 +128,6 @@ def load_classifier(folder: Path | str) -> Classifier:
         classifier = Classifier(facts, Rule(facts.rule, mixtures, stored.arrays["ebw.dampings"], svm), network)
         # Tried once, so that parts which do not fit each other show now and not in the middle of a batch.
         scores = classifier.rule.scores(Examples.of(np.sin(np.arange(800, dtype="f4")), facts.features, network))
-        require(scores.shape == (1, 1, len(facts.labels)) and np.isfinite(scores).all(), "it does not fit its labels")
+        require(scores.shape == (1, 1, len(facts.labels)), "it does not fit its labels")
+        require(bool(np.isfinite(scores).all()), "it gives NaN or infinity")
         return classifier

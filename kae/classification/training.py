@@ -28,7 +28,7 @@ MAX_PIECES = 20_000  # an SVM's kernel matrix grows with the square
 MAX_CLASSES = 1000
 FOLDS = 4
 ENOUGH_HELD_OUT = 250  # pieces; further folds are skipped
-UNTESTED_KIND: Kind = "svm"  # for data too thin to hold any out
+UNTESTED_KINDS: tuple[Kind, ...] = ("net-svm", "svm")  # preferred where the data is too thin to hold any out
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,7 @@ def fit_classifier(data: TrainingSet, kinds: Sequence[Kind], per_class_d: bool =
                 scores.append(Rule.fit(kind, data.examples[~held], classes[~held]).scores(data.examples[held]))
                 advance(1)
             trials[kind] = _judge(np.vstack(scores), np.concatenate([classes[held] for held in folds]), per_class_d)
-    untested = UNTESTED_KIND if UNTESTED_KIND in kinds else kinds[0]
+    untested = next(kind for kind in (*UNTESTED_KINDS, *kinds) if kind in kinds)
     kind = max(trials, key=lambda kind: (trials[kind].accuracy, -trials[kind].loss), default=untested)
     rule = Rule.fit(kind, data.examples, classes)
     if not trials:

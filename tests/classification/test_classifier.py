@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from kae import Clip, KaeError, load_classifier, storage, train_classifier
 from kae.audio import write_audio
 from kae.classification import training
-from kae.classification.examples import PIECE, pieces
+from kae.classification.examples import PIECE, Examples, pieces
 from kae.classification.features import FEATURE_SETS, FRAMES, RATE, STREAM_WIDTHS, clip_frames
 from kae.classification.rules import KINDS
 
@@ -123,7 +123,12 @@ def test_long_audio_is_cut_alike_however_it_arrives(sound):
         assert [len(piece) for piece in pieces(blocks)] == [PIECE, PIECE, 14 * RATE]
 
 
-def test_a_classifier_stored_in_format_1_still_works_and_needs_no_scikit_learn(sound, tmp_path):
+def test_a_classifier_stored_in_format_1_gives_the_scores_it_gave(sound):
+    mixed = Examples.of(sound("clicks", 7) + sound("whistle", 7) / 20, "perceptual", None)
+    assert load_classifier(STORED).rule.scores(mixed)[0, 0] == pytest.approx([-0.25, -0.449, -0.348], abs=0.002)
+
+
+def test_the_command_needs_no_scikit_learn(sound, tmp_path):
     for label in LABELS:
         write_audio(tmp_path / f"{label}.wav", sound(label, 7), RATE)
     program = "import sys; from kae.cli import main; sys.modules['sklearn'] = None; sys.exit(main())"
@@ -131,7 +136,6 @@ def test_a_classifier_stored_in_format_1_still_works_and_needs_no_scikit_learn(s
     header, *rows = (line.split("\t") for line in subprocess.check_output(words, text=True).splitlines())
     assert header == ["filename", "event_label", "confidence"]
     assert [label for _, label, _ in rows] == LABELS
-    assert [float(confidence) for *_, confidence in rows] == pytest.approx([1.0, 1.0, 1.0], abs=0.005)
 
 
 def test_info_describes_a_classifier(kae):
