@@ -67,7 +67,8 @@ def mix_soundtrack(
 ) -> Soundtrack:
     """Lay scenes of effects over changing backgrounds. Every label not in `backgrounds` is an effect.
 
-    `scenes` maps each category to its effects, as a list or with weights; the first is in every such scene.
+    `scenes` maps each category to its effects, as a list or with weights; the first is in every such scene, and so
+    are those of its weight.
     The category `none` gives lone effects. Without `scenes`, effects are drawn evenly and there are no contexts.
     """
     mixer = _Mixer(clips, backgrounds, rate, seconds, rng, settings or MixSettings())
@@ -160,8 +161,9 @@ class _Mixer:
             labels, chances = choices[category]
             count = 1 if category == NO_CATEGORY else self.rng.integers(fewest, most + 1)
             drawn = self.rng.choice(len(labels), count, p=chances)
-            if category != NO_CATEGORY and 0 not in drawn:
-                drawn[self.rng.integers(count)] = 0
+            leading = np.flatnonzero(chances == chances[0] if isinstance(scenes[category], Mapping) else [True])[:count]
+            if category != NO_CATEGORY and not np.isin(leading, drawn).all():
+                drawn[self.rng.choice(count, len(leading), replace=False)] = leading
             yield category, [labels[index] for index in drawn]
 
     def place(self, clips: Sequence[Clip], time: float, longest: float = np.inf) -> list[tuple[float, float]]:

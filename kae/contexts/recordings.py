@@ -15,7 +15,6 @@ from kae.errors import KaeError
 from kae.labels import Labels, match_recordings, read_labels
 from kae.model import Model
 from kae.progress import progress
-from kae.scoring import table_text
 
 log = logging.getLogger(__name__)
 
@@ -42,10 +41,7 @@ def train_contexts(
             heard.append(hear(detector, path, None, true_contexts.get(name), true_events.get(name)))
             advance(1)
     result = training.train_contexts(detector.model, heard, settings)
-    rows = [[name, f"{scores.macro.f1:.3f}"] for name, scores in result.scores.items()]
-    log.info(
-        "%sThe default is %r.", table_text([["Context engine", "Cross-validated F1"], *rows]), result.model.default
-    )
+    log.info("%s", result.text().rstrip())
     return replace(detector.model, contexts=result.model.store())
 
 

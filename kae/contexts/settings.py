@@ -23,7 +23,7 @@ class Grouping:
     gap: float = 16.0  # seconds without an effect that end a context
     trust: float = 1.0  # added to every effect
     bridge_cost: float = 8.0  # of a silence as long as the gap; it falls with the square for shorter ones
-    opening_cost: float = 1.0  # of a context
+    opening_cost: float = 2.0  # of a context
 
     def __post_init__(self) -> None:
         require(0 < self.gap <= MAX_GAP, f"the gap must be positive and at most {MAX_GAP:g} s")

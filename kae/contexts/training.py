@@ -19,13 +19,14 @@ from kae.contexts.settings import ENGINES, ContextSettings, EngineName
 from kae.detection.decoder import Decoder
 from kae.errors import KaeError
 from kae.model import Model
-from kae.scoring import Scores, context_scores, frame_scores
+from kae.scoring import Scores, context_scores, frame_scores, table_text
 
 log = logging.getLogger(__name__)
 
 FOLDS = 4
 THRESHOLDS = (0.5, 0.6, 0.4, 0.7, 0.3, 0.8, 0.9, 0.95)
 LEAST_GAIN = 0.003  # of F1, for leaving an earlier choice; less is chance
+REVISION_FRAMES = 300_000  # enough to tune on
 RARITY_FLOOR = 0.02  # no effect counts as rarer than this, beside its category's commonest
 REVISIONS = tuple(
     product((0.2, 0.4, 0.8), (0.0, 0.5, 1.0))
@@ -36,6 +37,13 @@ REVISIONS = tuple(
 class Training:
     model: ContextModel
     scores: dict[EngineName, Scores]  # cross-validated
+
+    def text(self) -> str:
+        rows = [
+            [name + " (default)" * (name == self.model.default), f"{scores.macro.f1:.3f}", f"{threshold:g}"]
+            for (name, scores), threshold in zip(self.scores.items(), self.model.thresholds.values(), strict=True)
+        ]
+        return table_text([["Context engine", "cross-validated macro F1", "least posterior"], *rows])
 
 
 def train_contexts(detector: Model, heard: Sequence[Heard], settings: ContextSettings | None = None) -> Training:
@@ -120,7 +128,10 @@ def _with_tuned_revision(
 ) -> ContextModel:
     """By frame F1. Without true events to tell, revision stays at its mildest."""
     candidates = [replace(model, revision=weight * model.revision + bonus) for weight, bonus in REVISIONS]
-    reference = {str(index): each.events for index, each in enumerate(heard) if each.events is not None}
+    reference, frames = {}, 0
+    for index, each in enumerate(heard):
+        if each.events is not None and each.stretch.scores is not None and frames < REVISION_FRAMES:
+            reference[str(index)], frames = each.events, frames + len(each.stretch.scores)
     if not any(reference.values()):
         return candidates[0]
     decoder = Decoder(detector)

@@ -47,6 +47,17 @@ class HeldOut(Mixing):
 
 
 @dataclass(frozen=True)
+class ContextMixing:
+    minutes: float = 0.0  # of further soundtracks like the development set's, to learn contexts from
+    quiet_minutes: float = 0.0  # of backgrounds alone, which show what false effects look like
+    speed: tuple[float, float] = (0.9, 1.1)
+
+    def __post_init__(self) -> None:
+        require(min(self.minutes, self.quiet_minutes) >= 0, "minutes cannot be negative")
+        MixSettings(speed=self.speed)
+
+
+@dataclass(frozen=True)
 class Gmm:
     seed: int = 0
     effects: HmmSettings = field(default_factory=HmmSettings)
@@ -96,6 +107,7 @@ class Conf:
     min_durations: dict[str, float] = field(default_factory=dict)
     output: Output = field(default_factory=Output)
     contexts: ContextSettings = field(default_factory=ContextSettings)
+    context_mixing: ContextMixing = field(default_factory=ContextMixing)
 
     def __post_init__(self) -> None:
         parse(Decoding, self.decoding, "decoding")

@@ -95,6 +95,7 @@ GRAPH = Stage(
 )
 DECODE = Stage(4, "decode", GRAPH, lambda run: run.conf.output)
 SCORE = Stage(5, "score", DECODE, lambda run: None)
+CONTEXTS = Stage(6, "infer contexts", GRAPH, lambda run: (run.conf.contexts, run.conf.context_mixing))
 
 # Takes the run and a scratch folder, which outlives a killed run with the same inputs. Gives the outputs.
 Work = Callable[[Run, Path], Iterable[Path]]
