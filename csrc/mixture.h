@@ -5,6 +5,7 @@ enum {
     TILE_VECTORS = 2,
     TILE = TILE_VECTORS * LANES,   /* frames scored together */
     BATCH = LANES == 16 ? 8 : 4,   /* Gaussians scored together: as many as the registers hold */
+    DENSITY_SLACK = 64,            /* finished densities that may lie before those in use */
     TILES_PER_FLUSH = 16           /* how long statistics stay in single precision */
 };
 #define LEAST_WEIGHT 1e-6f /* frames that weigh less are not accumulated */
@@ -18,42 +19,33 @@ static void load_tile(vec *x, const float *frames, int dim, const int32_t *chose
     }
 }
 
-INLINE void score_batch(const kae_gaussians *gaussians, const int32_t *members, const int batch, const int vectors,
-                        const vec *x, vec *density, vec *top) {
+/* Leaves BATCH members' log2 densities in density[member][TILE_VECTORS]. Past `count`, the last one repeats. */
+INLINE void score_batch(const kae_gaussians *gaussians, const int32_t *members, int count, const int vectors,
+                        const vec *x, vec *density) {
     const float *row[BATCH];
     vec sum[BATCH][TILE_VECTORS];
     int dim = gaussians->dim;
 #pragma GCC unroll 8
-    for (int g = 0; g < batch; g++) {
-        row[g] = gaussians->rows + (size_t)members[g] * (2 * dim + 1);
+    for (int g = 0; g < BATCH; g++) {
+        row[g] = gaussians->rows + (size_t)members[g < count ? g : count - 1] * (2 * dim + 1);
         for (int v = 0; v < vectors; v++) sum[g][v] = splat(row[g][0]);
     }
     for (ptrdiff_t d = 0; d < dim; d++)
 #pragma GCC unroll 8
-        for (int g = 0; g < batch; g++)
+        for (int g = 0; g < BATCH; g++)
             for (int v = 0; v < vectors; v++) {
                 vec distance = x[d * TILE_VECTORS + v] * row[g][2 * d + 1] + row[g][2 * d + 2];
                 sum[g][v] -= distance * distance;
             }
 #pragma GCC unroll 8
-    for (int g = 0; g < batch; g++)
-        for (int v = 0; v < vectors; v++) {
-            density[g * TILE_VECTORS + v] = sum[g][v];
-            top[v] = vmax(sum[g][v], top[v]);
-        }
+    for (int g = 0; g < BATCH; g++)
+        for (int v = 0; v < vectors; v++) density[g * TILE_VECTORS + v] = sum[g][v];
 }
 
-/* Leaves log2 densities in density[member][TILE_VECTORS], and raises `top` to their maxima. */
-INLINE void score_members(const kae_gaussians *gaussians, const int32_t *members, int count, const int vectors,
-                          const vec *x, vec *density, vec *top) {
-    int g = 0;
-    for (; g + BATCH <= count; g += BATCH)
-        score_batch(gaussians, members + g, BATCH, vectors, x, density + g * TILE_VECTORS, top);
-    if (g + BATCH / 2 <= count) {
-        score_batch(gaussians, members + g, BATCH / 2, vectors, x, density + g * TILE_VECTORS, top);
-        g += BATCH / 2;
-    }
-    for (; g < count; g++) score_batch(gaussians, members + g, 1, vectors, x, density + g * TILE_VECTORS, top);
+INLINE vec highest(const vec *density, int count) {
+    vec top = splat(LEAST_DENSITY);
+    for (int g = 0; g < count; g++) top = vmax(density[g * TILE_VECTORS], top);
+    return top;
 }
 
 /* Turns log2 densities into densities relative to `top`, and returns their sum. */
@@ -65,12 +57,21 @@ INLINE vec exponentiate(vec *density, int count, vec top) {
 
 INLINE void score_tile(const kae_gaussians *gaussians, const int32_t *members, const int32_t *first, int columns,
                        const int vectors, const vec *x, vec *density, vec *scores) {
+    /* Batches run across the columns' ends, so that short lists fill them too. density[0] is member `base`. */
+    int base = first[0], scored = base;
     for (int j = 0; j < columns; j++) {
-        int count = first[j + 1] - first[j];
-        vec top[TILE_VECTORS] = {splat(LEAST_DENSITY), splat(LEAST_DENSITY)};
-        score_members(gaussians, members + first[j], count, vectors, x, density, top);
-        for (int v = 0; v < vectors; v++)
-            scores[j * TILE_VECTORS + v] = top[v] * LN2 + vlog(exponentiate(density + v, count, top[v]));
+        if (scored == first[j]) base = scored;
+        if (first[j] - base > DENSITY_SLACK) {
+            memmove(density, density + (first[j] - base) * TILE_VECTORS, BATCH * TILE_VECTORS * sizeof(vec));
+            base = first[j];
+        }
+        for (; scored < first[j + 1]; scored += BATCH)
+            score_batch(gaussians, members + scored, first[columns] - scored, vectors, x,
+                        density + (scored - base) * TILE_VECTORS);
+        for (int v = 0; v < vectors; v++) {
+            vec *own = density + (first[j] - base) * TILE_VECTORS + v, top = highest(own, first[j + 1] - first[j]);
+            scores[j * TILE_VECTORS + v] = top * LN2 + vlog(exponentiate(own, first[j + 1] - first[j], top));
+        }
     }
 }
 
@@ -78,6 +79,7 @@ static int mixture_scores(const kae_gaussians *gaussians, const int32_t *members
                           const float *frames, const int32_t *chosen, ptrdiff_t count, float *out) {
     int widest = 0;
     for (int j = 0; j < columns; j++) widest = first[j + 1] - first[j] > widest ? first[j + 1] - first[j] : widest;
+    widest += DENSITY_SLACK + BATCH;
     vec *x = new_vectors(((size_t)gaussians->dim + widest + columns) * TILE_VECTORS);
     if (!x) return KAE_NO_MEMORY;
     vec *density = x + gaussians->dim * TILE_VECTORS, *scores = density + (size_t)widest * TILE_VECTORS;
@@ -105,10 +107,10 @@ typedef struct {
 
 static int open_tile_space(tile_space *space, const kae_gaussians *gaussians, size_t extra) {
     size_t count = gaussians->count;
-    space->x = new_vectors((gaussians->dim + count) * TILE_VECTORS + extra + count / LANES + 1);
+    space->x = new_vectors((gaussians->dim + count + BATCH) * TILE_VECTORS + extra + count / LANES + 1);
     if (!space->x) return KAE_NO_MEMORY;
     space->density = space->x + gaussians->dim * TILE_VECTORS;
-    space->extra = space->density + count * TILE_VECTORS;
+    space->extra = space->density + (count + BATCH) * TILE_VECTORS;
     space->all = (int32_t *)(space->extra + extra);
     for (size_t g = 0; g < count; g++) space->all[g] = (int32_t)g;
     return KAE_OK;
@@ -117,8 +119,10 @@ static int open_tile_space(tile_space *space, const kae_gaussians *gaussians, si
 static void score_all(const kae_gaussians *gaussians, const float *frames, const int32_t *chosen, int size,
                       tile_space *space, vec *top) {
     load_tile(space->x, frames, gaussians->dim, chosen, size);
-    for (int v = 0; v < TILE_VECTORS; v++) top[v] = splat(LEAST_DENSITY);
-    score_members(gaussians, space->all, gaussians->count, TILE_VECTORS, space->x, space->density, top);
+    for (int g = 0; g < gaussians->count; g += BATCH)
+        score_batch(gaussians, space->all + g, gaussians->count - g, TILE_VECTORS, space->x,
+                    space->density + g * TILE_VECTORS);
+    for (int v = 0; v < TILE_VECTORS; v++) top[v] = highest(space->density + v, gaussians->count);
 }
 
 static int best_gaussians(const kae_gaussians *gaussians, const float *frames, ptrdiff_t count, int32_t *out) {

@@ -9,7 +9,7 @@ import numpy as np
 
 from kae.arrays import Floats
 
-WINDOW_SECONDS, WINDOW_FRAMES = 120.0, 16384
+WINDOW_SECONDS, WINDOW_FRAMES = 240.0, 16384
 LIVE_STEP_SECONDS = 0.25
 
 

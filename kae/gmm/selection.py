@@ -1,5 +1,6 @@
 """Gaussian selection: a codebook cuts feature space into cells, and each cell lists the Gaussians that matter in it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +12,8 @@ from kae.gmm.clustering import cluster_centres, nearest_centres
 
 CELLS = 64
 MAX_FRAMES = 200_000
-TOLERANCE = 0.002  # posterior mass that a state may lose in a cell, if it is the best state for all of the cell
-RELEVANCE_SCALE = 0.15  # how fast a state's accuracy stops mattering as it falls behind the best
+TOLERANCE = 1e-4  # posterior mass that a state may lose in a cell, if it is the best state for all of the cell
+RELEVANCE_SCALE = 0.1  # how fast a state's accuracy stops mattering as it falls behind the best
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +22,18 @@ class Selection:
     members: Ints
     first: Ints  # [cell, column + 1], into `members`
 
+    def cells(self, frames: Floats) -> Ints:
+        return nearest_centres(frames, self.centres)
+
+    @classmethod
+    def of(cls, centres: Floats, lists: Sequence[Ints]) -> "Selection":
+        """From the members of each column of each cell."""
+        starts, columns = starts_of([len(members) for members in lists]), len(lists) // len(centres)
+        first = np.lib.stride_tricks.sliding_window_view(starts, columns + 1)[::columns]
+        return cls(centres, as_int32(np.concatenate(lists)), as_int32(first))
+
     def scores(self, bank: MixtureBank, frames: Floats) -> Floats:
-        cells = nearest_centres(frames, self.centres)
+        cells = self.cells(frames)
         return _core.mixture_scores(bank.gaussians.rows, self.members, self.first, as_float32(frames), cells)
 
 
@@ -42,6 +53,4 @@ def learn_selection(bank: MixtureBank, frames: Floats, seed: int = 0) -> Selecti
             lightest_first = np.argsort(mass, kind="stable")
             dropped = np.searchsorted(np.cumsum(mass[lightest_first][:-1]), TOLERANCE)
             lists.append(bank.first[column] + np.sort(lightest_first[dropped:]))
-    starts = starts_of([len(members) for members in lists])
-    first = np.lib.stride_tricks.sliding_window_view(starts, len(bank) + 1)[:: len(bank)]
-    return Selection(centres, as_int32(np.concatenate(lists)), as_int32(first))
+    return Selection.of(centres, lists)

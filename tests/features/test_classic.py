@@ -99,7 +99,8 @@ def test_the_usual_features_agree_with_librosa():
     from librosa.feature import spectral
 
     # Its frames are the transform's size and uncentred, with the window in their middle.
-    samples = np.convolve(noise(), [1, 0, -1], "same") + tone(2000, 0.1)  # nothing at 0 Hz or at the top
+    samples = (np.convolve(noise(), [1, 1], "same") + tone(2000, 0.1))[: 130 * 120].reshape(-1, 120)
+    samples = (samples - samples.mean(1, keepdims=True)).ravel()  # since librosa leaves a frame's mean in
     ours = classic_features(samples, FRAMING)[1:-2]
     power = np.abs(stft(samples[120 - 16 :], n_fft=512, win_length=480, hop_length=240, center=False)) ** 2
     power = power[:, : len(ours)]
@@ -110,7 +111,7 @@ def test_the_usual_features_agree_with_librosa():
     crossings = spectral.zero_crossing_rate(samples[120:], frame_length=480, hop_length=240, center=False)[0]
     assert ours[:, 1] == pytest.approx(crossings[: len(ours)], abs=0.01)
     mel = filters.mel(sr=RATE, n_fft=512, n_mels=MEL_BANDS, htk=True, norm=None) @ power
-    assert ours[:, 12:20] == pytest.approx(spectral.mfcc(S=10 * np.log10(mel), n_mfcc=9)[1:].T, abs=0.3)
+    assert ours[:, 12:20] == pytest.approx(spectral.mfcc(S=10 * np.log10(mel), n_mfcc=9)[1:].T, abs=0.01)
 
 
 def test_cepstra_equal_the_transform_of_the_mel_levels():
