@@ -154,8 +154,7 @@ class FfmpegDecoder:
         stated = self.info.duration or 0.0
         estimated = bare and stated * (self._track.bit_rate or 0) / 8 < 1.02 * (self._size or 0)
         if not end and (self._damaged or stated):
-            hint = "; an MP4 file may not be readable from a pipe" if self._size is None else ""
-            raise KaeError(f"{self._name}: none of its audio can be decoded{hint}")
+            raise KaeError(f"{self._name}: none of its audio can be decoded")
         if end < stated - _CODEC_DELAY and not estimated:
             log.warning("%s: truncated: the audio ends at %.2f s of %.2f s", self._name, end, stated)
         elif self._damaged:

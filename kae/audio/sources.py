@@ -13,6 +13,7 @@ from kae.errors import KaeError
 
 STDIN = "-"
 _READ_AHEAD = 4096
+_COPY_BYTES = 1 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +77,7 @@ class ByteStream:
     def advance_to(self, position: int) -> None:
         if self.size is not None:
             self.position = min(position, self.size)
-        while self.position < position and self.read(min(position - self.position, 1 << 16)):
+        while self.position < position and self.read(min(position - self.position, _COPY_BYTES)):
             pass
 
 
@@ -86,8 +87,8 @@ def open_bytes(source: Source) -> Iterator[ByteStream]:
         with _output_of(source) as stream:
             yield stream
     elif source == STDIN:
-        if sys.stdin.isatty():
-            raise KaeError(f"{STDIN}: standard input is a terminal; pipe audio into it")
+        if sys.stdin is None or sys.stdin.isatty():
+            raise KaeError(f"{STDIN}: standard input is closed or a terminal; pipe audio into it")
         yield ByteStream(sys.stdin.fileno(), STDIN)
     else:
         try:
@@ -99,6 +100,27 @@ def open_bytes(source: Source) -> Iterator[ByteStream]:
             yield ByteStream(descriptor, str(source))
         finally:
             os.close(descriptor)
+
+
+@contextmanager
+def seekable_if_needed(stream: ByteStream) -> Iterator[ByteStream]:
+    """Most MP4 files have their index last, so from a pipe they must first go to a temporary file."""
+    if stream.size is not None or not _has_index_last(stream):
+        yield stream
+        return
+    import tempfile
+
+    with tempfile.TemporaryFile() as copy:
+        copy.writelines(iter(lambda: stream.read(_COPY_BYTES), b""))
+        copy.flush()
+        yield ByteStream(copy.fileno(), stream.name)
+
+
+def _has_index_last(stream: ByteStream) -> bool:
+    offset = 0
+    while offset < _COPY_BYTES and (box := stream.peek(8, offset))[4:] in (b"ftyp", b"free", b"wide", b"uuid"):
+        offset += max(8, int.from_bytes(box[:4], "big"))
+    return box[4:] == b"mdat"
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from kae.arrays import Floats
 from kae.audio import ogg
 from kae.audio.conditioner import Conditioner, check_format
 from kae.audio.decoder import AudioInfo, Decoder
-from kae.audio.sources import ByteStream, Source, open_bytes
+from kae.audio.sources import ByteStream, Source, open_bytes, seekable_if_needed
 from kae.audio.wav import open_wav
 from kae.errors import KaeError
 from kae.files import replacing
@@ -70,15 +70,17 @@ class AudioStream:
                 for listener in self.listeners:
                     listener(block)
                 yield block
-        if not self.samples_read:
-            raise KaeError(f"{self.name}: holds no audio samples")
 
     def _conditioned(self, start: int) -> Iterator[Floats]:
+        frames = 0
         for (rate, _), pieces in groupby(self._decoder.pieces(start), lambda piece: (piece[0], piece[1].shape[1])):
             conditioner = Conditioner(rate, self.rate, self._channel, self.name)
             for _, block in pieces:
+                frames += len(block)
                 yield conditioner.push(block)
             yield conditioner.flush()
+        if not (frames or start):
+            raise KaeError(f"{self.name}: holds no audio samples")
 
 
 @contextmanager
@@ -143,4 +145,4 @@ def _choose_decoder(stream: ByteStream, track: int, cleanup: ExitStack) -> Decod
             return sound
     from kae.audio.ffmpeg import FfmpegDecoder
 
-    return FfmpegDecoder(stream, track, cleanup)
+    return FfmpegDecoder(cleanup.enter_context(seekable_if_needed(stream)), track, cleanup)

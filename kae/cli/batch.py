@@ -1,11 +1,12 @@
 """What the commands that analyse recordings share: inputs, outputs, cores, failures and resuming."""
 
 import argparse
+import errno
 import logging
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,7 @@ def audio_options(args: argparse.Namespace) -> AudioOptions:
 def add_arguments(parser: argparse.ArgumentParser, *, clips: bool = True) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="audio or video, a folder, a wav.scp, or - for a pipe")
     parser.add_argument(
-        "-o", "--output", type=Path, metavar="PATH", help="a file, or a folder where the format holds one recording"
+        "-o", "--output", metavar="PATH", help="a file, or a folder where the format holds one recording"
     )
     parser.add_argument(
         "--format",
@@ -77,15 +78,17 @@ def run_batch(
     Workers are forked, so load the model first. For Slurm, `analyse` must pickle. `model` is the folder that it uses,
     if any: a change there ends resuming.
     """
-    output = None if args.output == Path(STDIN) else args.output
+    output = None if args.output in (None, STDIN) else Path(args.output)
     recordings = _find_inputs(args)
     _check_call(args, output, recordings, model)
     names = [recording.name for recording in recordings]
     clips = Clips(args.clips, recordings) if args.clips else None
-    resumable = output and not output.is_char_device() and (len(recordings) > 1 or args.cmd == "slurm")
+    if output and args.output.endswith("/"):
+        output.mkdir(parents=True, exist_ok=True)
+    resumable = not _is_stream(output) and (len(recordings) > 1 or args.cmd == "slurm")
     journal = Journal(_beside(output, ".{}.resume"), _settings(args, model, about)) if output and resumable else None
     work = Work(analyse, rate, audio_options(args), clips, journal)
-    with journal.held() if journal else nullcontext():
+    with _naming_full_disk(output, args.clips), journal.held() if journal else nullcontext():
         with open_writer(output, names, args.format, columns=columns, about=about) as writer:
             if output is None and len(recordings) == 1 and _is_pipe(recordings[0]):
                 _print_live(work, recordings[0], args.nj or available_cores(), writer)
@@ -95,6 +98,17 @@ def run_batch(
         if failed:
             raise KaeError(_summary(failed, names))
     return 0
+
+
+@contextmanager
+def _naming_full_disk(*places: Path | None) -> Iterator[None]:
+    """An error in writing carries no name."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            error.filename = " or ".join(str(place) for place in places if place)
+        raise
 
 
 def _print_live(work: Work, recording: Recording, threads: int, writer: LabelWriter) -> None:
@@ -174,12 +188,14 @@ def _find_inputs(args: argparse.Namespace) -> list[Recording]:
 def _check_call(args: argparse.Namespace, output: Path | None, recordings: list[Recording], model: Path | None) -> None:
     if args.nj == 0:
         raise UsageError("--nj must be at least 1")
-    if args.cmd == "slurm" and (output is None or STDIN in args.files):
+    if args.cmd == "slurm" and (_is_stream(output) or STDIN in args.files):
         raise UsageError("--cmd slurm needs files as input, and -o on a file system that the nodes share")
     if args.clips and args.clips.is_file():
         raise UsageError(f"{args.clips}: is a file, and --clips needs a folder")
     if output is None:
         return
+    if args.output.endswith("/") and WRITERS[args.format or "tsv"].holds_many:
+        raise UsageError(f"{args.output}: is a folder, and the {args.format or 'tsv'} format is one file")
     if model and output.resolve().is_relative_to(model.resolve()):
         raise UsageError(f"{output}: lies in the model's folder; choose another -o")
     if output.is_dir():
@@ -210,6 +226,10 @@ def _settings(args: argparse.Namespace, model: Path | None, about: Mapping[str, 
 def _beside(output: Path, pattern: str) -> Path:
     output = output.resolve()
     return output.with_name(pattern.format(output.name))
+
+
+def _is_stream(output: Path | None) -> bool:
+    return output is None or output.is_char_device() or output.is_fifo()
 
 
 def _is_pipe(recording: Recording) -> bool:

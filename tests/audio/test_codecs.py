@@ -36,7 +36,7 @@ def test_formats_give_the_sound_at_its_times(encode, sound, likeness, caplog, na
     assert not caplog.messages
 
 
-@pytest.mark.parametrize("name", ["a.flac", "a.opus", "a.ogg", "a.mkv", "a.ts", "a.mp3"])
+@pytest.mark.parametrize("name", ["a.flac", "a.opus", "a.ogg", "a.mkv", "a.ts", "a.mp3", "a.mp4"])
 def test_a_pipe_gives_the_samples_of_the_file(encode, name):
     path = encode(name, FILES[name])
     piped = read_audio(ShellCommand(f"cat '{path}'"), 16000)

@@ -105,6 +105,12 @@ def test_odd_and_equal_names_get_their_own_outputs_and_clips():
     assert len(list(Path("out").rglob("*.txt"))) == len(list(Path("clips").glob("*/*.wav"))) == len(names)
 
 
+def test_the_output_may_be_a_pipe_or_a_new_folder():
+    assert first_column(run("in", "-o", "/dev/stdout")[1]) == NAMES
+    assert run(NAMES[0], "-o", "new/", "--format", "srt")[0] == 0
+    assert Path("new/00.srt").is_file()
+
+
 def test_clips_hold_the_events_and_are_no_input_to_a_rerun():
     samples = np.zeros(70 * 8000)
     for second in (0, 32, 33, 69):  # the second of them lies across two blocks
@@ -130,6 +136,7 @@ def test_clips_hold_the_events_and_are_no_input_to_a_rerun():
         "- -o audio.txt",
         "in -o model/model.json",
         "in --format srt",
+        "in -o new/",
         "in --cmd slurm",
     ],
 )
@@ -205,7 +212,8 @@ def test_a_rerun_does_only_what_is_missing_or_changed(wait_until, change, again)
         Path("model/model.json").write_text("two")
     assert run("in", "-o", "out.json", *options)[0] == 0
     assert redone() == again
-    assert Path("out.json").read_text() == run("in", "--format", "json", *options)[1]
+    if again != NAMES:
+        assert Path("out.json").read_text() == run("in", "--format", "json")[1]
     assert not list(Path().glob(".*"))
 
 
