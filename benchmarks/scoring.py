@@ -15,6 +15,7 @@ import numpy as np
 from kae.cli import main as kae
 from kae.events import Event
 from kae.labels import Labels, write_labels
+from kae.scoring import score
 
 CLASSES = [f"class{number}" for number in range(10)]
 
@@ -34,8 +35,15 @@ def make_events(count: int, per_recording: int) -> tuple[Labels, Labels]:
     return reference, detected
 
 
-def run_kae(reference: Labels, detected: Labels) -> tuple[float, list[float]]:
-    """The whole command: reading both tables, every score, and the intervals."""
+def time_library(reference: Labels, detected: Labels) -> float:
+    """Every score and its intervals, of events that are in memory."""
+    start = time.process_time()
+    score(reference, detected)
+    return time.process_time() - start
+
+
+def run_command(reference: Labels, detected: Labels) -> tuple[float, list[float]]:
+    """The same, with the reading of both tables."""
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()) as output:
         paths = [Path(folder, "reference.tsv"), Path(folder, "detected.tsv")]
         write_labels(paths[0], reference)
@@ -74,9 +82,12 @@ def main() -> None:
     parser.add_argument("--per-recording", type=int, default=10, help="sed_eval's time grows with the square of this")
     args = parser.parse_args()
     sides = make_events(args.events, args.per_recording)
-    (ours, our_scores), (theirs, their_scores) = run_kae(*sides), run_sed_eval(*sides)
+    library = time_library(*sides)
+    (command, our_scores), (theirs, their_scores) = run_command(*sides), run_sed_eval(*sides)
     print(f"{args.events:,} events a side, {args.per_recording} a recording; seconds of CPU time")
-    print(f"kae score {ours:.2f}, sed_eval {theirs:.2f}: {theirs / ours:.1f} times as fast")
+    print(f"sed_eval, in memory       {theirs:6.2f}")
+    print(f"kae, in memory            {library:6.2f}  {theirs / library:.1f} times as fast")
+    print(f"kae score, from the files {command:6.2f}  {theirs / command:.1f} times as fast")
     if not all(map(math.isclose, our_scores, their_scores)):
         raise SystemExit(f"the scores differ: {our_scores} and {their_scores}")
     print("F1 and error rate agree, by segment and by event")

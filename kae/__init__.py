@@ -17,6 +17,8 @@ _HOMES = {
     "ContextSettings": "kae.contexts.settings",
     "read_context_settings": "kae.contexts.settings",
     "train_contexts": "kae.contexts.recordings",
+    "add_sound": "kae.training.editing",
+    "remove_sound": "kae.training.editing",
     "load_model": "kae.model",
     "save_model": "kae.model",
     "Segmenter": "kae.segmentation.segmenter",
@@ -24,6 +26,9 @@ _HOMES = {
     "load_classifier": "kae.classification.classifier",
     "train_classifier": "kae.classification.training",
     "Clip": "kae.augment",
+    "read_labels": "kae.labels",
+    "write_labels": "kae.labels",
+    "score": "kae.scoring",
     "Event": "kae.events",
     "KaeError": "kae.errors",
 }

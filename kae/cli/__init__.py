@@ -1,6 +1,7 @@
 """The `kae` command. Each subcommand is a module here with `add_arguments(parser)` and `run(args)`."""
 
 import argparse
+import io
 import logging
 import os
 import signal
@@ -36,6 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def run_politely(work: Callable[[], int]) -> int:
     """Run a command with messages on standard error, and turn failures into an exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Tables are UTF-8 in any locale, and a file name that is not keeps its bytes.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     handler = logging.StreamHandler()
     handler.setFormatter(_MessageFormatter())
     log.addHandler(handler)

@@ -1,4 +1,4 @@
-"""Checks of arguments that `kae score` and `kae report` share."""
+"""Checks of arguments that several commands share."""
 
 import argparse
 from collections.abc import Iterable

@@ -1,12 +1,14 @@
 """`kae report`: a page on which to see and hear what was found."""
 
 import argparse
+import logging
 from pathlib import Path
 
 from kae.audio import MEDIA_SUFFIXES, STDIN, open_audio, probe
 from kae.cli import batch
 from kae.cli.models import add_detector_arguments, load_detector
 from kae.cli.options import check_output
+from kae.contexts.finder import ContextFinder
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.events import Event
 from kae.jobs import available_cores
@@ -14,6 +16,8 @@ from kae.labels import Labels, read_labels, read_regions
 from kae.progress import progress
 from kae.report import Findings, write_timeline
 from kae.scoring.alignment import pair_recordings
+
+log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +37,8 @@ def run(args: argparse.Namespace) -> int:
     reference = _events_of(args.file, read_labels(args.reference), args.reference) if args.reference else None
     regions = _events_of(args.file, read_regions(args.regions), args.regions) if args.regions else None
     if args.detected:
-        effects = _events_of(args.file, read_labels(args.detected), args.detected)
+        # A table of detections has no row for a recording without events.
+        effects = _events_of(args.file, read_labels(args.detected), args.detected, required=False)
         findings, rate = Findings(effects, source=f"Events of {args.detected.name}"), min(rate, 24_000)
     else:
         findings, rate = _detect(args)
@@ -51,11 +56,15 @@ def _check_call(args: argparse.Namespace) -> None:
         raise UsageError(f"{args.output}: would replace a recording or a part of the model; give a PAGE.html as -o")
 
 
-def _events_of(recording: str, labels: Labels, path: Path) -> list[Event]:
+def _events_of(recording: str, labels: Labels, path: Path, *, required: bool = True) -> list[Event]:
     names = pair_recordings([recording], labels)
-    if labels and not names:
-        raise KaeError(f"{path}: {unknown_name('or ambiguous recording', recording, labels)}")
-    return list(labels[names[recording]]) if names else []
+    if names:
+        return list(labels[names[recording]])
+    complaint = f"{path}: no recording matches: {unknown_name('name', recording, labels)}"
+    if required:
+        raise KaeError(complaint)
+    log.warning("%s", complaint)
+    return []
 
 
 def _detect(args: argparse.Namespace) -> tuple[Findings, int]:
@@ -71,4 +80,5 @@ def _detect(args: argparse.Namespace) -> tuple[Findings, int]:
     names = set(model.effects)
     effects = [event for event in events if event.label in names]
     backgrounds = [event for event in events if event.label not in names]
-    return Findings(effects, backgrounds, source=f"Found by the model {model.name}"), model.scorer.rate
+    contexts = ContextFinder(detector).from_events(events) if model.contexts else []
+    return Findings(effects, backgrounds, contexts, f"Found by the model {model.name}"), model.scorer.rate

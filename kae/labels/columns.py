@@ -50,7 +50,7 @@ def header_columns(cells: Sequence[str], found: Collector) -> Columns:
     unknown = [i for i, title in enumerate(titles) if title not in _ROLES and not _NEVER_A_LABEL.fullmatch(cells[i])]
     if unknown and "label" not in columns and found.labelled:
         if len(unknown) > 1 or "selection" not in columns:
-            choices = ", ".join(repr(cells[index]) for index in unknown[:8])
+            choices = ", ".join(repr(cells[index][:40]) for index in unknown[:8])
             raise found.error(f"no column is known to hold the labels; rename one of {choices} to 'event_label'")
         columns["label"] = unknown[0]  # Raven's users name their annotation column freely
     for index in unknown:

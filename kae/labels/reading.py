@@ -53,7 +53,7 @@ def _read(path: Path, *, labelled: bool) -> dict[str, list[Event]]:
     for label, usual in changes.items():
         place = next(found.first_use[label] for found in files if label in found.first_use)
         log.warning("%s: read %r as %r, its usual spelling here", place, label, usual)
-    for events in recordings.values():
+    for events in recordings.values() if changes else ():
         events[:] = (
             replace(event, label=changes[event.label]) if event.label in changes else event for event in events
         )

@@ -6,17 +6,20 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
+from sys import intern
 from typing import Any
 
 from kae.events import Event
 from kae.labels.base import UNLABELLED
-from kae.labels.collector import Collector
+from kae.labels.collector import MAX_SECONDS, Collector
 from kae.labels.columns import Columns, header_columns, is_header, onset_position, positional_columns
 from kae.labels.names import without_extension
 from kae.labels.spreadsheets import unguarded
 
 _DELIMITERS = "\t;,| "
 _LINES_SEARCHED = 1000
+_LONGEST_TITLE = 10  # lines
 _UNIT = re.compile(r"[(\[]?(s|secs?|seconds)[)\]]?")
 _NO_VALUE = {"", "NA", "NaN", "nan"}
 
@@ -46,16 +49,22 @@ def _find_start(text: str) -> _Start | None:
 
     csv.Sniffer counts characters instead, which takes decimal commas for delimiters and fails below a title.
     """
+    starts = list(islice(_possible_starts(text), _LONGEST_TITLE))
+    # Spaces come last, since a title such as "Plot 3 2024" splits into a name and two times as well.
+    return min(starts, key=lambda start: start.delimiter == " ", default=None)
+
+
+def _possible_starts(text: str) -> Iterator[_Start]:
     for number, line in enumerate(io.StringIO(text), 1):
         if number > _LINES_SEARCHED and without_extension(line.strip()) == line.strip():
-            break
+            return
         for delimiter in filter(line.__contains__, _DELIMITERS):
             cells = _trimmed(next(csv.reader([line[: csv.field_size_limit()]], **_dialect(delimiter))))
-            if delimiter == " " and (len(cells) > 6 or any(map(line.__contains__, "\t;"))):
-                continue  # a sentence, or a row that another delimiter did not make sense of
+            if delimiter == " " and any(map(line.__contains__, "\t;")):
+                continue
             if is_header(cells) or onset_position(cells) is not None:
-                return _Start(number, delimiter, cells, line.startswith('"'))
-    return None
+                yield _Start(number, delimiter, cells, line.startswith('"'))
+                break
 
 
 def _dialect(delimiter: str) -> dict[str, Any]:
@@ -63,7 +72,7 @@ def _dialect(delimiter: str) -> dict[str, Any]:
 
 
 def _trimmed(cells: list[str]) -> list[str]:
-    cells = [cell.strip() for cell in cells]
+    cells = list(map(str.strip, cells))
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -73,9 +82,10 @@ def _rows(text: str, start: _Start, skip: int, found: Collector, *, quotes: bool
     """The rows after the first `skip` lines, less blank ones and comments."""
     # Audacity and Raven never quote, so a quotation mark in their files belongs to the label.
     quotes = quotes or start.quoted or start.delimiter != "\t"
-    lines = (line.rstrip(" \n") + "\n" for line in islice(io.StringIO(text), skip, None))
-    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
-    reader = csv.reader(lines, quoting=quoting, strict=True, **_dialect(start.delimiter))
+    lines: Iterator[str] = islice(io.StringIO(text), skip, None)
+    if '" ' in text:  # a strict reader refuses spaces after a closing quote
+        lines = (line.rstrip(" \n") + "\n" for line in lines)
+    reader = csv.reader(lines, quotechar='"' if quotes else None, strict=True, **_dialect(start.delimiter))
     found.line = skip + 1
     try:
         for cells in map(_trimmed, reader):
@@ -103,7 +113,11 @@ def _read_with_header(text: str, start: _Start, found: Collector) -> None:
     columns = header_columns(start.cells, found)
     is_raven = "selection" in columns
     selections = set()
-    for cells in _rows(text, start, start.line, found, quotes=not is_raven):
+    rows = _rows(text, start, start.line, found, quotes=not is_raven)
+    may_have_decimal_commas = ('"' if start.delimiter == "," else ",") in text
+    if not is_raven and not may_have_decimal_commas and columns.keys() >= {"name", "offset", "label"}:
+        rows = _unusual_rows(rows, columns, len(start.cells), found)
+    for cells in rows:
         if cells == start.cells:
             continue  # tables joined end to end
         row = _by_role(cells, columns, len(start.cells), found)
@@ -122,6 +136,26 @@ def _read_with_header(text: str, start: _Start, found: Collector) -> None:
         raise found.error("the times run on through several recordings; add Raven's column 'File Offset (s)'")
     if not found.recordings and (is_raven or "name" not in columns):
         found.recording(None)
+
+
+def _unusual_rows(rows: Iterator[list[str]], columns: Columns, width: int, found: Collector) -> Iterator[list[str]]:
+    """A short cut for long tables: add each sound row whose recording and label are known, and yield the others."""
+    pick = itemgetter(columns["name"], columns["onset"], columns["offset"], columns["label"])
+    confidence_at = columns.get("confidence", width)
+    recordings, labels = found.recordings, found.first_use
+    for cells in rows:
+        try:
+            name, start, end, label = pick(cells)
+            onset, offset = float(start), float(end)
+            confidence = float(cells[confidence_at]) if confidence_at < len(cells) else None
+        except (IndexError, ValueError):
+            yield cells
+            continue
+        is_known = name in recordings and label in labels and "'" not in (name[0], label[0])
+        if is_known and len(cells) <= width and 0 <= onset < offset <= MAX_SECONDS and 0 <= (confidence or 0) <= 1:
+            recordings[name].append(Event(onset, offset, intern(label), confidence))
+        else:
+            yield cells
 
 
 def _read_by_position(text: str, start: _Start, found: Collector) -> None:

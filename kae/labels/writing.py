@@ -89,7 +89,7 @@ def _new_file(path: Path) -> Iterator[TextIO]:
 def _stems(names: Sequence[str]) -> dict[str, str]:
     """Name each recording's file after it. Equal names keep their folders and, if need be, their extensions."""
     paths = {name: Path(os.path.normpath(Path(name).absolute())) for name in names}
-    top = Path(os.path.commonpath([path.parent for path in paths.values()] or ["/"]))
+    top = Path(os.path.commonpath([path.parent for path in paths.values()] or [Path()]))
     stems = {name: without_extension(path.name) for name, path in paths.items()}
     for shorten in (without_extension, str):
         uses = Counter(stem.casefold() for stem in stems.values())

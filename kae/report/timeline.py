@@ -141,7 +141,7 @@ def plan_bit_rates(duration: float, events: Sequence[Event]) -> dict[int, int]:
         pieces = urgency[first : math.ceil(event.offset / _PIECE_SECONDS)]
         pieces[:] = np.maximum(pieces, 1)
         pieces[:1] = np.maximum(pieces[:1], 2 + (1 if event.confidence is None else event.confidence))
-    room, eventful = _SOUND_BITS / _PIECE_SECONDS, np.count_nonzero(urgency)
+    room, eventful = _SOUND_BITS / _PIECE_SECONDS, int(np.count_nonzero(urgency))
     for_events = (room - _LOW_BIT_RATE * (count - eventful)) / max(1, eventful)
     for_events = np.clip(for_events, _LOWEST_EVENT_BIT_RATE, GOOD_BIT_RATE)
     for_others = np.clip((room - for_events * eventful) / max(1, count - eventful), _LOW_BIT_RATE, GOOD_BIT_RATE)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -97,11 +98,15 @@ def align(
 
 
 def _pack(side: Labels, names: dict[int, str], numbers: dict[str, int]) -> Spans:
-    rows = [
-        (recording, numbers[event.label], event.onset, event.offset, place)
-        for recording, name in names.items()
-        for place, event in enumerate(side[name])
-        if event.label in numbers
-    ]
-    recording, label, onset, offset, source = np.array(rows, float).reshape(-1, 5).T
-    return Spans(recording.astype(int), label.astype(int), onset.copy(), offset.copy(), source.astype(int))
+    lists = [side[name] for name in names.values()]
+    sizes = np.array([len(events) for events in lists], int)
+    events = list(chain.from_iterable(lists))
+    owner = np.repeat(np.arange(len(lists)), sizes)
+    spans = Spans(
+        recording=np.array(list(names), int)[owner],
+        label=np.array([numbers.get(event.label, -1) for event in events], int),
+        onset=np.array([event.onset for event in events], float),
+        offset=np.array([event.offset for event in events], float),
+        source=np.arange(len(events)) - (np.cumsum(sizes) - sizes)[owner],
+    )
+    return spans.take(spans.label >= 0)

@@ -70,8 +70,8 @@ class Grid:
         matrix = np.diag(np.r_[self._tally(self._hits).sum(0), 0])
         np.add.at(matrix, (missed[miss], false[alarm]), self._cells[missed_piece[miss]] / (last - first)[miss])
         unheard, unfounded = first == last, ~np.isin(false_piece, missed_piece)
-        np.add.at(matrix, (missed[unheard], nothing), self._cells[missed_piece[unheard]])
-        np.add.at(matrix, (nothing, false[unfounded]), self._cells[false_piece[unfounded]])
+        np.add.at(matrix[:, nothing], missed[unheard], self._cells[missed_piece[unheard]])
+        np.add.at(matrix[nothing], false[unfounded], self._cells[false_piece[unfounded]])
         return matrix
 
     def _active(self, spans: Spans, first_piece: Ints, end_piece: Ints) -> Ints:

@@ -23,7 +23,7 @@ def event_counts(aligned: Aligned, detected: Spans, collar: float, length_share:
     offset_collar = np.maximum(collar, length_share * reference.duration)
     close = np.abs(reference.onset[true] - detected.onset[found]) <= collar
     close &= np.abs(reference.offset[true] - detected.offset[found]) <= offset_collar[true]
-    order = np.lexsort((found[close], true[close]))
+    order = np.argsort(true[close] * len(detected) + found[close], kind="stable")
     true, found = true[close][order], found[close][order]
 
     alike = reference.label[true] == detected.label[found]

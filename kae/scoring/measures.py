@@ -1,7 +1,7 @@
 """From counts to precision, recall, F1 and error rate, with bootstrap intervals."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -55,6 +55,13 @@ def tally(unit: Ints, label: Ints, shape: tuple[int, int], weights: Floats | Non
     return np.bincount(unit * shape[1] + label, weights, shape[0] * shape[1]).reshape(shape).astype(float)
 
 
+@lru_cache(maxsize=1)
+def _draws(units: int, resamples: int) -> Floats:
+    """How often each resample holds each unit."""
+    drawn = np.random.default_rng(0).integers(units, size=resamples * units)
+    return tally(np.repeat(np.arange(resamples), units), drawn, (resamples, units))
+
+
 @dataclass(frozen=True)
 class Counts:
     reference: Floats  # [unit, class]
@@ -73,9 +80,7 @@ class Counts:
 
     def resampled(self, resamples: int) -> Self:
         """The draws depend only on the number of units, so two systems get the same ones."""
-        units = len(self.hits)
-        draws = np.random.default_rng(0).multinomial(units, np.full(units, 1 / units), resamples)
-        return self.weighted(draws.astype(float))
+        return self.weighted(_draws(len(self.hits), resamples))
 
     def ratios(self) -> Floats:
         """[ratio, row, column]. The columns are overall, macro and each class; NaN where nothing defines the ratio."""

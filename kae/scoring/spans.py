@@ -43,7 +43,7 @@ class Spans:
         """Join the spans of one label that touch or overlap."""
         if not len(self):
             return self
-        spans = self.take(np.lexsort((self.onset, self.label, self.recording)))
+        spans = self.take(np.argsort(self.group(by_label=True) + 1j * self.onset, kind="stable"))
         group = spans.group(by_label=True)
         reach = np.maximum.accumulate(group + 1j * spans.offset)
         first = np.flatnonzero(np.r_[True, (group + 1j * spans.onset)[1:] > reach[:-1]])
@@ -82,7 +82,7 @@ def overlaps(ours: Spans, theirs: Spans, *, by_label: bool) -> tuple[Ints, Ints,
     theirs_first = starting_between(their_group, after_onset, theirs.offset, our_group + 1j * ours.onset)
     our, their = np.r_[ours_first[0], theirs_first[1]], np.r_[ours_first[1], theirs_first[0]]
     shared = np.minimum(ours.offset[our], theirs.offset[their]) - np.maximum(ours.onset[our], theirs.onset[their])
-    order = np.lexsort((their, our))
+    order = np.argsort(our * len(theirs) + their, kind="stable")
     order = order[shared[order] > 0]
     return our[order], their[order], shared[order]
 
@@ -90,6 +90,6 @@ def overlaps(ours: Spans, theirs: Spans, *, by_label: bool) -> tuple[Ints, Ints,
 def longest_overlaps(ours: Spans, theirs: Spans, *, by_label: bool) -> tuple[Ints, Ints]:
     """For each of `ours` that overlaps any of `theirs`, the one that it overlaps most."""
     our, their, shared = overlaps(ours, theirs, by_label=by_label)
-    order = np.lexsort((-shared, our))
+    order = np.argsort(our - 1j * shared, kind="stable")
     paired, first = np.unique(our[order], return_index=True)
     return paired, their[order[first]]

@@ -27,6 +27,7 @@ SAME_AS_CLEAN = {
     "durations": "file,start,duration,class\na.wav,1.5,81.75,dog bark\nb.wav,2,1201.5,NA\n",
     "index column": ",filename,onset,offset,event_label\n0,a.wav,1.5,83.25,dog bark\n1,b.wav,2,1203.5,NA\n",
     "title": "Field notes, 3 May 2024\t\t\t\n\n" + CLEAN,
+    "titles like rows": "Plot 3 2024\nSound events from start to end\n" + CLEAN,
     "units": HEADER + "\t(s)\t(s)\t\n" + ROWS,
     "blank rows": CLEAN.replace("\n", "\n\n\t\t\t\n"),
     "trailing delimiters": CLEAN.replace("\n", "\t\t\n"),

@@ -4,6 +4,7 @@ import re
 import numpy as np
 import pytest
 
+from kae import save_model, train_contexts
 from kae.audio import write_audio
 from kae.events import Event
 from kae.labels import write_labels
@@ -54,3 +55,13 @@ def test_refusals(kae, tones, tmp_path):
         result = kae("report", *words)
         assert result[0] == status and message in result[2]
     assert not page.exists()
+
+
+def test_a_model_fills_the_lanes(kae, toy, tmp_path):
+    scenes = {"toy": [Event(2, 12, "alarm")]}
+    save_model(train_contexts({"toy": toy.wav}, scenes, toy.model), tmp_path / "model")
+    for model, kinds in [(toy.folder, []), (tmp_path / "model", ["context"])]:
+        assert kae("report", toy.wav, "-o", tmp_path / "page.html", "--model", model)[0] == 0
+        shown = lanes(tmp_path / "page.html")
+        assert list(shown) == ["effect", "background", *kinds]
+        assert [event["label"] for event in shown["effect"]] == [event.label for event in toy.EVENTS]

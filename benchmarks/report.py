@@ -1,0 +1,44 @@
+"""Times `kae report` on a long recording, and gives the size of the page."""
+
+import argparse
+import resource
+import tempfile
+import time
+from itertools import cycle
+from pathlib import Path
+
+import soundfile
+
+from kae.audio import media_files, read_audio
+from kae.cli import main as kae
+
+RATE = 16_000
+
+
+def join(sources: list[str], samples: int, target: Path) -> None:
+    with soundfile.SoundFile(target, "w", RATE, 1) as joined:
+        for source in cycle(sources):
+            joined.write(read_audio(source, RATE)[: samples - joined.frames].clip(-1, 1))
+            if joined.frames >= samples:
+                return
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("recordings", type=Path, help="a folder, such as ../shared/corpus/effects/streams/train")
+    parser.add_argument("--hours", type=float, default=2)
+    parser.add_argument("--page", type=Path, help="keep the page here")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        film, page = Path(folder, "film.wav"), args.page or Path(folder, "film.html")
+        join(media_files(args.recordings), round(args.hours * 3600 * RATE), film)
+        start = time.process_time()
+        if status := kae(["report", str(film), "-o", str(page)]):
+            raise SystemExit(status)
+        seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+        size = page.stat().st_size / 1e6
+    print(f"{args.hours:g} h: a page of {size:.1f} MB in {seconds:.0f} s of CPU time, with a peak of {peak:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()
