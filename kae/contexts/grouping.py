@@ -5,6 +5,7 @@ effects worth believing: the subset whose log odds, less a cost for each silence
 to the most. Effects that are certain are always believed, which leaves the plain rule.
 """
 
+import heapq
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -35,18 +36,22 @@ def believed(effects: Sequence[Event], grouping: Grouping) -> list[Event]:
     # For each effect, the best total of a subset that ends in it, and the effect before it there.
     totals: list[float] = []
     previous: list[int] = []
-    closed, near = (0.0, -1), []  # the best subset that ended over a gap ago; the effects that are nearer
+    closed = (0.0, -1)  # the best subset that ended over a gap ago
+    ends: list[tuple[float, int]] = []  # a heap of the effects that ended since
+    near: list[int] = []  # those of them that are worth bridging from
     for index, effect in enumerate(effects):
+        while ends and effect.onset - ends[0][0] > grouping.gap:
+            other = heapq.heappop(ends)[1]
+            closed = max(closed, (totals[other], other))
         silences = {other: max(0, effect.onset - effects[other].offset) / grouping.gap for other in near}
         near = [other for other in near if silences[other] <= 1]
-        closed = max([closed, *((totals[other], other) for other, silence in silences.items() if silence > 1)])
         bridges = ((totals[other] - grouping.bridge_cost * silences[other] ** 2, other) for other in near)
         total, before = max([(closed[0] - grouping.opening_cost, closed[1]), *bridges])
         totals.append(total + _log_odds(effect.confidence) + grouping.trust)
         previous.append(before)
-        # An effect that ends sooner and has the lower total can never be the better one to follow.
         near = [other for other in near if totals[other] > totals[index] or effects[other].offset > effect.offset]
         near.append(index)
+        heapq.heappush(ends, (effect.offset, index))
     chosen, last = [], max([(0.0, -1), *zip(totals, range(len(totals)), strict=True)])[1]
     while last >= 0:
         chosen.append(effects[last])

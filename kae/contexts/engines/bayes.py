@@ -1,7 +1,7 @@
 """The Bayesian network: broader meanings above categories above sounds, learned by EM."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -79,7 +79,7 @@ class BayesEngine:
             own = combinations(len(table).bit_length())[:, 0]
             factors.append(np.where(known[:, None] == ~own, -np.inf, np.log(np.r_[1 - table, table])))
         factors += [leaf.log_likelihoods(values[:, sound], self.gated) for sound, leaf in enumerate(self.leaves)]
-        return self._tree.posteriors(factors)
+        return _junction(self.arcs).posteriors(factors)
 
     def posteriors(self, evidence: Evidence) -> Floats:
         nodes = len(self.tables)
@@ -96,10 +96,6 @@ class BayesEngine:
         tables = tuple(stored.arrays[f"table.{node}"] for node in range(len(scheme.nodes)))
         leaves = tuple(Leaf(**stored.part(f"leaf{sound}").arrays) for sound in range(len(scheme.sounds)))
         return cls(Arcs.of(scheme, complete), scheme.settings.absence_apart, tables, leaves)
-
-    @cached_property
-    def _tree(self) -> "Junction":
-        return _junction(self.arcs)
 
     def _maximised(self, values: Floats, expected: list[Floats]) -> Self:
         nodes = len(self.tables)
