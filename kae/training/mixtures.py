@@ -99,7 +99,7 @@ def train_mixtures(
     }
     largest_first = sorted(jobs.values(), key=lambda job: -job.settings.gaussians)
     runner.map(_Job.run, [job for job in largest_first if not job.folder.is_dir()], f"training {checkpoints.name}")
-    hmms = {name: job.result() for name, job in jobs.items()}
+    hmms = {name: load_hmm(job.folder) for name, job in jobs.items()}
     for name in [name for name in backgrounds if name in hmms][-1:]:
         hmms[name] = _with_quiet(hmms[name], material.quiet)
     return with_selection(assemble(material.standardise, hmms, backgrounds), material, seed)
@@ -142,11 +142,14 @@ class _Job:
 
     def run(self) -> None:
         hmm = train_hmm(self.material.sequences(self.label), self.settings, self.seed)
-        storage.save(
-            self.folder, "hmm", storage.Stored({}, MixtureBank.of(hmm.mixtures).arrays() | vars(hmm.topology), {})
-        )
+        save_hmm(hmm, self.folder)
 
-    def result(self) -> Hmm:
-        with storage.load(self.folder, "hmm") as stored:
-            topology = Topology(*(stored.arrays[name] for name in ("initial", "transitions", "exits")))
-            return Hmm(topology, MixtureBank.from_arrays(stored.arrays).mixtures)
+
+def save_hmm(hmm: Hmm, folder: Path) -> None:
+    storage.save(folder, "hmm", storage.Stored({}, MixtureBank.of(hmm.mixtures).arrays() | vars(hmm.topology), {}))
+
+
+def load_hmm(folder: Path) -> Hmm:
+    with storage.load(folder, "hmm") as stored:
+        topology = Topology(*(stored.arrays[name] for name in ("initial", "transitions", "exits")))
+        return Hmm(topology, MixtureBank.from_arrays(stored.arrays).mixtures)

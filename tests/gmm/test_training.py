@@ -83,11 +83,12 @@ def test_a_mixture_far_from_the_origin_is_recovered():
 
 def test_selection_keeps_the_best_column_with_fewer_gaussians():
     rng = np.random.default_rng(0)
-    clouds = [rng.normal(centre, 1, (4000, 3)).astype("f4") for centre in (0, 2, 4)]
+    places = rng.normal(0, 4, (20, 3))
+    clouds = [rng.normal(rng.choice(places, 4000) + shift, 1).astype("f4") for shift in (0, 1, 2)]
     bank = MixtureBank.of([fit_mixture(cloud[:3000], 32, iterations=20) for cloud in clouds])
     selection = learn_selection(bank, np.concatenate([cloud[:3000] for cloud in clouds]))
     unseen = np.concatenate([cloud[3000:] for cloud in clouds])
     exact, quick = bank.scores(unseen), selection.scores(bank, unseen)
-    assert len(selection.members) < 0.8 * len(selection.centres) * len(bank.gaussians)
+    assert len(selection.members) < 0.5 * len(selection.centres) * len(bank.gaussians)
     assert (quick <= exact + 1e-4).all()
     assert (quick.argmax(1) == exact.argmax(1)).mean() > 0.99

@@ -1,0 +1,56 @@
+"""Times kae beside its peers. Run it on an idle machine."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+# Before any library loads, and for the peers as well: one core means one thread.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+from benchmarks import interfaces, kaldi, scaling
+from benchmarks.inputs import Inputs
+from benchmarks.timing import ROOT, run
+
+
+def script(name: str, *folders: str) -> Callable[[Inputs], None]:
+    """A benchmark that also runs on its own, on these parts of the corpus."""
+    return lambda inputs: print(
+        run([sys.executable, "-m", f"benchmarks.{name}", *(inputs.corpus / f for f in folders)])
+    )
+
+
+SECTIONS = {
+    "kaldi": kaldi.beside_kaldi,
+    "kernels": kaldi.kernels,
+    "cores": scaling.cores_and_files,
+    "length": scaling.length,
+    "codecs": scaling.codecs,
+    "effects": scaling.many_effects,
+    "interfaces": interfaces.analysing,
+    "learning": interfaces.learning,
+    "recipes": interfaces.recipes,
+    "reading": script("reading", "effects/streams/test/test00.ogg"),
+    "contexts": script("contexts", "."),
+    "segmentation": script("segmentation", "."),
+    "scoring": script("scoring"),
+    "report": script("report", "effects/streams/test"),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("corpus", type=Path, help="the folder that holds effects/, office/, esc50/ and household/")
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS), help="default: every section")
+    parser.add_argument("--work", type=Path, default=ROOT / "exp/benchmarks", help="for about 6 GB of inputs")
+    args = parser.parse_args()
+    args.work.mkdir(parents=True, exist_ok=True)
+    inputs = Inputs(args.corpus.resolve(), args.work.resolve())
+    for name in args.only:
+        print(f"## {name}\n", flush=True)
+        SECTIONS[name](inputs)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+"""Times functions and commands, and prints tables of the results."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from kae.scoring import table_text
+
+ROOT = Path(__file__).resolve().parent.parent
+KAE = str(Path(sys.executable).with_name("kae"))
+REPEATS = 3
+LONG = 8.0  # seconds; what takes longer is timed once
+
+Command = Sequence[str | Path]
+
+# A child starts with its parent's peak memory, so a small process stands between this one and the command.
+_LAUNCHER = """
+import os, resource, subprocess, sys, time
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-int(sys.argv[1]):])
+start = time.perf_counter()
+status = subprocess.call(sys.argv[2:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+sys.exit(status)
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float  # of the largest process
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+
+
+def run(command: Command) -> str:
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise SystemExit(f"{' '.join(map(str, command))[-300:]} failed:\n{done.stderr[-2000:]}")
+    return done.stdout
+
+
+def time_command(command: Command, cores: int = 1, repeats: int = REPEATS) -> Cost:
+    """The best wall time of a few runs, from the process's start to its end."""
+    costs: list[Cost] = []
+    while not costs or (len(costs) < repeats and costs[0].seconds < LONG):
+        costs.append(Cost(*map(float, run([sys.executable, "-Sc", _LAUNCHER, str(cores), *command]).split())))
+    return min(costs)
+
+
+def time_call(function: Callable[[], object]) -> float:
+    times: list[float] = []
+    while not times or (len(times) < REPEATS and times[0] < LONG):
+        start = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def all_cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def show(rows: Sequence[Sequence[object]]) -> None:
+    print(table_text([[str(cell) for cell in row] for row in rows]), end="\n\n", flush=True)

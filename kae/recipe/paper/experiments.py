@@ -1,0 +1,180 @@
+"""One function per experiment. Each writes its plots into a folder and gives its tables."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from kae.arrays import Floats
+from kae.audio import read_audio
+from kae.contexts.evaluation import compare
+from kae.contexts.examples import hear
+from kae.detection.detector import Detector
+from kae.files import replacing
+from kae.gmm.hmm import Hmm
+from kae.gmm.scorer import GmmScorer
+from kae.labels import Labels
+from kae.model import Model, load_model
+from kae.recipe.paper.baselines import best_by_frame, best_by_window, window_scores
+from kae.recipe.paper.systems import SIZES, SYSTEMS, Lab
+from kae.scoring import Measure, evaluation_text, frame_scores, score, table_text
+from kae.scoring.text import bin_names
+from kae.search.grammar import Grammar
+from kae.search.sounds import column_owners
+from kae.training.mixtures import assemble
+from kae.training.tuning import Development, with_tuning_of
+
+DRAWS = 20
+WINDOW_BIASES = np.arange(-3, 3.1, 0.25)
+
+
+def systems(lab: Lab, plots: Path) -> Iterator[str]:
+    found = {name: _detections(lab, name) for name in SYSTEMS}
+    found["C on 1 s windows"] = _on_windows(lab)
+    found["the recipe's mixtures"] = _detections_of(lab, load_model(lab.run.folder / "model"))[0]
+    network = _network(lab)
+    found["E"], test = _detections_of(lab, network)
+    found["E without Effect Groups"] = test.detect(replace(network, grammar=Grammar()))
+    found["E frame by frame"] = {key: best_by_frame(network, scores) for key, scores in test.scores.items()}
+    results = {name: score(test.reference, detected) for name, detected in found.items()}
+    rows = [["system", "precision", "recall", "F1", "event F1"]]
+    rows += [[name, *_with_intervals(r.frame.macro), f"{r.event.macro.f1:.3f}"] for name, r in results.items()]
+    yield f"Macro averages over frames, with 95% intervals\n\n{table_text(rows)}"
+
+    rows = [["step", "precision", "recall", "F1", "95% interval", "p"]]
+    steps = [("A", "B"), ("B", "C"), ("C", "D"), ("C on 1 s windows", "C"), ("C", "the recipe's mixtures"), ("C", "E")]
+    for old, new in [*steps, ("E frame by frame", "E"), ("E without Effect Groups", "E")]:
+        before, after = results[old].frame.macro, results[new].frame.macro
+        paired = (score(test.reference, found[new], other=found[old]).comparison or {})["frame"].macro
+        changes = (after.precision - before.precision, after.recall - before.recall, paired.difference)
+        interval = "{:+.3f} to {:+.3f}".format(*paired.interval or (np.nan, np.nan))
+        rows.append([f"{old} -> {new}", *(f"{change:+.3f}" for change in changes), interval, f"{paired.p_value:.3f}"])
+    yield f"Paired differences\n\n{table_text(rows)}"
+    yield from (f"System {name}\n\n{evaluation_text(results[name])}" for name in ("C", "E"))
+
+    figure = Figure(figsize=(6, 3.2), layout="constrained")
+    axes = figure.subplots()
+    for offset, name in ((-0.2, "C"), (0.2, "E")):
+        shifts = results[name].boundary_shifts
+        counts = np.add(shifts.onsets, shifts.offsets)
+        axes.bar(np.arange(len(counts)) + offset, counts / max(1, counts.sum()), 0.4, label=name)
+    axes.set_xticks(range(len(counts)), bin_names(shifts))
+    axes.set(xlabel="shift of a boundary, seconds", ylabel="share")
+    _save(figure, plots / "boundaries.png")
+
+
+def mixture_sizes(lab: Lab, plots: Path) -> Iterator[str]:
+    reference = lab.reference("test")
+    f1 = {name: [score(reference, _detections(lab, name, size)).frame.macro for size in SIZES] for name in SYSTEMS}
+    rows = [["Gaussians", *SYSTEMS]]
+    rows += [
+        [str(size), *(_with_intervals(f1[name][index])[2] for name in SYSTEMS)] for index, size in enumerate(SIZES)
+    ]
+    yield f"F1 by Gaussians per background state, each system as tuned at its usual size\n\n{table_text(rows)}"
+    curves = {name: [measure.f1 for measure in measures] for name, measures in f1.items()}
+    _plot_curves(curves, SIZES, "Gaussians per background state", "frame macro F1", plots / "sizes.png")
+
+
+def effect_counts(lab: Lab, plots: Path) -> Iterator[str]:
+    """The effects that are not drawn stay in the audio, where they count as background."""
+    counts, rng = range(1, len(lab.effects) + 1), np.random.default_rng(0)
+    draws = [[tuple(sorted(rng.choice(lab.effects, count, replace=False))) for _ in range(DRAWS)] for count in counts]
+    curves, columns = {}, []
+    for name in ("C", "D"):
+        model, test = lab.tested(name)
+        distinct = {chosen for row in draws for chosen in row}
+        measures = {chosen: _with_only(lab, model, test, chosen, SYSTEMS[name].transitions) for chosen in distinct}
+        for ratio in ("precision", "recall"):
+            values = np.array([[getattr(measures[chosen], ratio) for chosen in row] for row in draws])
+            curves[f"{name} {ratio}"] = values.mean(1).tolist()
+            margins = 1.96 * values.std(1, ddof=1) / np.sqrt(DRAWS)
+            columns.append([f"{mean:.3f} ± {margin:.3f}" for mean, margin in zip(values.mean(1), margins, strict=True)])
+    rows = [["effects", *curves], *([str(count), *row] for count, *row in zip(counts, *columns, strict=True))]
+    yield f"Effects drawn at random: the mean of {DRAWS} draws, and its 95% margin\n\n{table_text(rows)}"
+    _plot_curves(curves, counts, "effects in the model", "macro average over frames", plots / "effects.png")
+
+
+def context_engines(lab: Lab, plots: Path) -> Iterator[str]:
+    test = lab.run.sets["test"]()
+    events, contexts = test.events(), test.contexts or {}
+    for name, model in (("the recipe's mixtures", load_model(lab.run.folder / "model")), ("E", _network(lab))):
+        if model.contexts:
+            detector, paths = Detector(model), test.data.recordings
+            heard = {key: hear(detector, str(paths[key]), None, contexts.get(key, []), events[key]) for key in paths}
+            yield f"Context engines on {name}\n\n{compare(detector, heard)[0].text()}"
+
+
+EXPERIMENTS = (systems, mixture_sizes, effect_counts, context_engines)
+
+
+def network_folder(work: Path) -> Path | None:
+    """System E is this work folder's network if it has one, and else the shipped model."""
+    return work / "net/model" if (work / "net/model").is_dir() else None
+
+
+def _network(lab: Lab) -> Model:
+    return load_model(network_folder(lab.run.work))
+
+
+def _detections(lab: Lab, name: str, *size: int) -> Labels:
+    model, test = lab.tested(name, *size)
+    return test.detect(model)
+
+
+def _detections_of(lab: Lab, model: Model) -> tuple[Labels, Development]:
+    recordings, detector = lab.run.sets["test"]().data.recordings, Detector(model)
+    scores = {key: detector.score(read_audio(source, model.scorer.rate)) for key, source in recordings.items()}
+    test = Development(scores, lab.reference("test"))
+    return test.detect(model), test
+
+
+def _on_windows(lab: Lab) -> Labels:
+    """Its one setting is tuned on the development set, as the search's are."""
+
+    def detect(model: Model, means: Mapping[str, tuple[Floats, float]], bias: float) -> Labels:
+        return {key: best_by_window(model, *windows, bias) for key, windows in means.items()}
+
+    (heldout, dev), (model, test) = lab.untuned("C", "fit", "dev"), lab.tested("C")
+    means = {key: window_scores(heldout, scores) for key, scores in dev.scores.items()}
+    bias = max(WINDOW_BIASES, key=lambda bias: frame_scores(dev.reference, detect(heldout, means, bias)).macro.f1)
+    return detect(model, {key: window_scores(model, scores) for key, scores in test.scores.items()}, bias)
+
+
+def _with_only(
+    lab: Lab, model: Model, test: Development, effects: Sequence[str], transitions: Literal["groups", "counted"]
+) -> Measure:
+    assert isinstance(model.scorer, GmmScorer)
+    owners, mixtures = column_owners(model.sounds), model.scorer.bank.mixtures
+    kept = [index for index, sound in enumerate(model.sounds) if sound.background or sound.name in effects]
+    hmms = {
+        model.names[index]: Hmm(
+            model.sounds[index].topology, tuple(mixtures[c] for c in np.flatnonzero(owners == index))
+        )
+        for index in kept
+    }
+    smaller = lab.joined(with_tuning_of(assemble(model.scorer.standardise, hmms, lab.backgrounds), model), transitions)
+    scores = {key: own.compress(np.isin(owners, kept), axis=1) for key, own in test.scores.items()}
+    return frame_scores(test.reference, replace(test, scores=scores).detect(smaller), labels=effects).macro
+
+
+def _with_intervals(measure: Measure) -> list[str]:
+    ratios = ("precision", "recall", "f1")
+    return ["{:.3f} ({:.3f} to {:.3f})".format(getattr(measure, name), *measure.intervals[name]) for name in ratios]
+
+
+def _plot_curves(curves: Mapping[str, Sequence[float]], ticks: Sequence[int], x: str, y: str, path: Path) -> None:
+    figure = Figure(figsize=(6, 3.2), layout="constrained")
+    axes = figure.subplots()
+    for name, values in curves.items():
+        axes.plot(list(map(str, ticks)), values, marker="o", label=name)
+    axes.set(xlabel=x, ylabel=y)
+    _save(figure, path)
+
+
+def _save(figure: Figure, path: Path) -> None:
+    figure.legend(loc="outside right upper")
+    with replacing(path) as draft:
+        figure.savefig(draft)

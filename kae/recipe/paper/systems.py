@@ -1,0 +1,156 @@
+"""The paper's systems A to D, put together from HMMs and frame scores that they share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from kae.arrays import Floats
+from kae.data.archives import read_scp
+from kae.gmm.bank import MixtureBank
+from kae.gmm.hmm import Hmm, HmmSettings, grow_hmm
+from kae.gmm.mixture import doubling
+from kae.labels import Labels
+from kae.model import Model, load_model, save_model
+from kae.recipe.derived import learnt_from
+from kae.recipe.run import Run
+from kae.search.grammar import Grammar, count_transitions
+from kae.training.mixtures import Material, assemble, load_hmm, save_hmm, seed_for
+from kae.training.tuning import Development, TuningSettings, tune, with_durations, with_tuning_of
+
+POOLED = "background"
+SIZES = (8, 16, 32, 64, 128, 256)  # Gaussians per background state
+USUAL_SIZE = 128
+
+
+@dataclass(frozen=True)
+class System:
+    features: Literal["basic", "all"]
+    pooled: bool  # one background model, and not one for each kind
+    transitions: Literal["groups", "counted"] = "groups"
+
+
+SYSTEMS = {
+    "A": System("basic", pooled=True),
+    "B": System("all", pooled=True),
+    "C": System("all", pooled=False),
+    "D": System("all", pooled=False, transitions="counted"),
+}
+
+
+@dataclass(frozen=True)
+class _Growth:
+    """One run of splitting, which leaves the HMM of every size."""
+
+    material: Material
+    label: str
+    settings: HmmSettings
+    seed: int
+    folder: Path
+
+    def run(self) -> None:
+        grown = grow_hmm(self.material.sequences(self.label), self.settings, seed_for(self.label, self.seed))
+        for size, hmm in zip(doubling(self.settings.gaussians), grown, strict=True):
+            save_hmm(hmm, self.folder / str(size))
+
+
+class Lab:
+    """Trains each HMM and scores each set with it at most once. HMMs and tunings outlive a stopped run."""
+
+    def __init__(self, run: Run, scratch: Path) -> None:
+        self.run, self._scratch, self.backgrounds = run, scratch, run.conf.sounds.backgrounds
+        self._materials: dict[tuple[str, str], Material] = {}
+        self._scores: dict[tuple[str, Path], list[Floats]] = {}
+
+    @cached_property
+    def effects(self) -> list[str]:
+        return sorted({event.label for events in self.reference("train").values() for event in events})
+
+    def reference(self, name: str) -> Labels:
+        return self.run.sets[name]().events(without=self.backgrounds)
+
+    def features(self, name: str) -> Mapping[str, Floats]:
+        return read_scp(self.run.features(name) / "feats.scp")
+
+    def tuning(self, name: str) -> Model:
+        """A system without the held-out sources, tuned on them at the usual size."""
+        folder = self._scratch / f"tuned-{name}"
+        if not folder.is_dir():
+            save_model(tune(*self.untuned(name, "fit", "dev"), TuningSettings(per_effect=0)), folder)
+        return load_model(folder)
+
+    def tested(self, name: str, size: int = USUAL_SIZE) -> tuple[Model, Development]:
+        """A tuned system trained on all sources, and its scores of the test set."""
+        model, test = self.untuned(name, "train", "test", size)
+        return with_tuning_of(model, self.tuning(name)), test
+
+    def untuned(self, name: str, trained_on: str, heard: str, size: int = USUAL_SIZE) -> tuple[Model, Development]:
+        system = SYSTEMS[name]
+        backgrounds = [POOLED] if system.pooled else self.backgrounds
+        material = self._material(system, trained_on)
+        folders = self._grow(material, system, trained_on, backgrounds, size)
+        hmms = {label: load_hmm(folder) for label, folder in folders.items()}
+        model = assemble(material.standardise, hmms, backgrounds)
+        # The paper has minimum durations, and no duration models.
+        model = with_durations(model, (event for events in material.events.values() for event in events))
+        model = replace(model, sounds=tuple(replace(sound, duration=None) for sound in model.sounds))
+        columns = self._columns(material, heard, folders, hmms)
+        scores = {key: np.hstack(parts) for key, *parts in zip(self.features(heard), *columns, strict=True)}
+        return self.joined(model, system.transitions), Development(scores, self.reference(heard))
+
+    def joined(self, model: Model, transitions: Literal["groups", "counted"]) -> Model:
+        """Give a model the recipe's grammar, as far as it has the sounds."""
+        names = set(model.names)
+        if transitions == "counted":
+            counts = count_transitions([name for name in names_in if name in names] for names_in in self._sequences)
+            return replace(model, grammar=Grammar(counts=counts))
+        groups = {group: [name for name in members if name in names] for group, members in self.run.conf.groups.items()}
+        return replace(model, grammar=Grammar(groups))
+
+    @cached_property
+    def _sequences(self) -> list[list[str]]:
+        recordings = self.run.sets[self.run.conf.transitions.counted_in]().events().values()
+        return [[event.label for event in events] for events in recordings]
+
+    def _material(self, system: System, name: str) -> Material:
+        if (system.features, name) not in self._materials:
+            mixed = learnt_from(name, self.run.sets)
+            plain = replace(self.run.conf.features, delta_span=0.0, spread_span=0.0, contrast_span=0.0)
+            events = self.run.sets[mixed]().events()
+            front_end = replace(plain, features=system.features)
+            self._materials[system.features, name] = Material.of(self.features(mixed), events, front_end)
+        material = self._materials[system.features, name]
+        if not system.pooled:
+            return material
+        pooled = {
+            key: [replace(event, label=POOLED) if event.label in self.backgrounds else event for event in events]
+            for key, events in material.events.items()
+        }
+        return replace(material, events=pooled)
+
+    def _grow(
+        self, material: Material, system: System, trained_on: str, backgrounds: Sequence[str], size: int
+    ) -> dict[str, Path]:
+        gmm, folders, missing = self.run.conf.gmm, {}, []
+        for label in (*self.effects, *backgrounds):
+            settings, folder = gmm.of(label, label in backgrounds), self._scratch / trained_on / system.features / label
+            if label in backgrounds:
+                settings = replace(settings, gaussians=max(SIZES) if trained_on == "train" else USUAL_SIZE)
+            folders[label] = folder / str(size if label in backgrounds else settings.gaussians)
+            if not folders[label].is_dir():
+                missing.append(_Growth(material, label, settings, gmm.seed, folder))
+        self.run.runner.map(_Growth.run, missing[::-1], f"growing {trained_on} {system.features}")
+        return folders
+
+    def _columns(
+        self, material: Material, heard: str, folders: Mapping[str, Path], hmms: Mapping[str, Hmm]
+    ) -> list[list[Floats]]:
+        """For each sound, its scores of each recording."""
+        if missing := [label for label, folder in folders.items() if (heard, folder) not in self._scores]:
+            frames = [material.standardise(features) for features in self.features(heard).values()]
+            for label in missing:
+                self._scores[heard, folders[label]] = list(map(MixtureBank.of(hmms[label].mixtures).scores, frames))
+        return [self._scores[heard, folder] for folder in folders.values()]
