@@ -64,7 +64,7 @@ class FfmpegDecoder:
         missing, first_missing = 0.0, 0.0
         for time, rate, block in self._runs(timed=not bare):
             if time - now > 1 / rate:
-                if time - now > _JITTER and time > start:
+                if time - now > (_JITTER if now else _CODEC_DELAY) and time > start:
                     first_missing = first_missing if missing else now
                     missing += time - now
                 if missing > MAX_MISSING_SECONDS:

@@ -120,6 +120,12 @@ def test_a_long_ogg_file_keeps_its_times_after_a_hole(encode, sound, likeness, c
     assert likeness(read_audio(path, 16000, 121, 126), sound[16000:]) > 0.9
 
 
+def test_audio_that_starts_a_frame_late_is_no_cause_for_a_warning(encode, sound, caplog):
+    found = read_audio(encode("a.mkv", "PICTURE -itsoffset 0.08 IN -c:a pcm_s16le"), 16000)
+    np.testing.assert_array_equal(found[1280:], sound)
+    assert not caplog.messages
+
+
 def test_a_variable_bit_rate_without_a_length_is_no_truncation(encode, caplog):
     path = encode("a.mp3", "IN -af adelay=2000 -q:a 2 -write_xing 0")
     assert len(read_audio(path, 16000)) / 16000 == pytest.approx(8, abs=0.2)
