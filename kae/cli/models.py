@@ -6,7 +6,8 @@ from typing import Any
 
 from kae import storage
 from kae.detection.detector import Detector
-from kae.model import SHIPPED
+from kae.errors import UsageError
+from kae.model import SHIPPED, Model, load_model
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +26,20 @@ def add_detector_arguments(parser: argparse.ArgumentParser) -> None:
 
 def load_detector(args: argparse.Namespace, **choices: Any) -> Detector:
     return Detector(args.model, sensitivity=args.sensitivity, exact=args.exact, **choices)
+
+
+def add_editing_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_argument(parser)
+    parser.add_argument("label", metavar="LABEL", help="the sound's name")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="where to save the new model")
+
+
+def load_for_editing(args: argparse.Namespace) -> Model:
+    """Load `--model`, if its changed copy may be saved at `-o`."""
+    if any(args.output.resolve().is_relative_to(folder.resolve()) for folder in (args.model, SHIPPED)):
+        raise UsageError(f"{args.output}: would change the input model or the shipped one; choose another folder")
+    storage.check_destination(args.output)
+    return load_model(args.model)
 
 
 def about_model(folder: Path) -> dict[str, Any]:

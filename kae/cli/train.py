@@ -2,22 +2,28 @@
 
 import argparse
 import logging
+import os
 from pathlib import Path
 from typing import Any
 
 from kae import storage
+from kae.audio import media_files
 from kae.augment.clips import by_label
 from kae.classification.features import RATE
 from kae.cli import batch, classify
+from kae.cli.models import add_model_argument, load_for_editing
 from kae.cli.options import label_list
+from kae.contexts.settings import ContextSettings
 from kae.errors import UsageError
 from kae.jobs import Runner, available_cores
-from kae.recipe.conf import ACOUSTICS, Conf
-from kae.recipe.standalone import train
+from kae.model import SHIPPED, save_model
+from kae.recipe.conf import ACOUSTICS
+from kae.recipe.standalone import check_settings, train
 from kae.scoring import scores_text, table_text
 from kae.settings import overlay, parse, read_toml
 from kae.training.choices import named_backgrounds
 from kae.training.data import TrainingData, read_training_data
+from kae.training.layouts import CONTEXTS, EVENTS
 
 log = logging.getLogger(__name__)
 
@@ -58,12 +64,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar="N" if kind is int else "X", help=summary)
     group.add_argument("--min-duration", type=float, metavar="X", help="drop lone events of fewer seconds")
     group.add_argument("--settings", type=Path, metavar="FILE", help="any other setting, in TOML as for a recipe")
+    parser.add_argument("--contexts-only", action="store_true", help=f"learn only DATA's {CONTEXTS}, for --model")
+    add_model_argument(parser)
     classify.add_training_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     storage.check_destination(args.output)
     settings, runner = _settings(args), Runner(jobs=args.nj)
+    if args.contexts_only:
+        return _train_contexts(args, parse(ContextSettings, settings.get("contexts", {}), "contexts"))
+    if args.model != SHIPPED:
+        raise UsageError("--model goes with --contexts-only; to teach a model a new sound, use `kae add`")
     data = read_training_data(
         args.data,
         args.background or named_backgrounds(settings),
@@ -85,15 +97,27 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _train_contexts(args: argparse.Namespace, settings: ContextSettings) -> int:
+    from kae.contexts.recordings import train_contexts
+
+    model, events = load_for_editing(args), args.data / EVENTS
+    recordings = {os.path.relpath(path, args.data): path for path in media_files(args.data)}
+    model = train_contexts(recordings, args.data / CONTEXTS, model, settings, events if events.is_file() else None)
+    save_model(model, args.output)
+    log.info("Saved the model in %s.", args.output)
+    return 0
+
+
 def _settings(args: argparse.Namespace) -> dict[str, Any]:
     settings = read_toml(args.settings) if args.settings else {}
-    parse(Conf, settings, str(args.settings))
+    check_settings(settings, str(args.settings))
     for name, (_, _, places) in CHOICES.items():
         for place in places if getattr(args, name) is not None else ():
             table = getattr(args, name)
             for key in reversed(place.split(".")):
                 table = {key: table}
             settings = overlay(settings, table)
+    check_settings(settings, "the options")
     if args.classifier and (settings or args.min_duration is not None):
         raise UsageError("--classifier chooses its own settings; those given are a detector's")
     return settings

@@ -14,6 +14,8 @@ LIVE_STEP_SECONDS = 0.25
 
 
 class Framed(Protocol):
+    """One that works on groups of frames also has a `period`, at multiples of which its windows start."""
+
     @property
     def rate(self) -> int: ...
     @property
@@ -32,6 +34,7 @@ class Windows:
 
     def __init__(self, framed: Framed, live: bool) -> None:
         self._hop, (self._before, self._after) = framed.hop, framed.context
+        self._period = getattr(framed, "period", 1)
         per_second = framed.rate / framed.hop
         self._most = max(1, min(WINDOW_FRAMES, round(WINDOW_SECONDS * per_second)))
         self._least = min(self._most, max(1, round(LIVE_STEP_SECONDS * per_second))) if live else self._most
@@ -61,7 +64,7 @@ class Windows:
                     slice(self._next - self._first, end - self._first),
                 )
             )
-            first = max(0, end - self._before)
+            first = max(0, end - self._before) // self._period * self._period
             held = held[(first - self._first) * self._hop :]
             self._first, self._next = first, end
         self._blocks = [held]

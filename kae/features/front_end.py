@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from kae.arrays import Floats
+from kae.audio.conditioner import MAX_RATE, MIN_RATE
 from kae.features.classic import BASIC_NAMES, LEAST_WINDOW, NAMES, classic_features
 from kae.features.spectrum import Framing
 from kae.settings import require
@@ -31,6 +32,7 @@ class FrontEnd:
     contrast_span: float = 0.0  # the difference from the mean of this much of the past
 
     def __post_init__(self) -> None:
+        require(MIN_RATE <= self.rate <= MAX_RATE, f"the rate must lie between {MIN_RATE} and {MAX_RATE} Hz")
         require(self.framing.window >= LEAST_WINDOW, f"a frame must hold at least {LEAST_WINDOW} samples")
         spans = (self.delta_span, self.spread_span, self.contrast_span)
         require(all(0 <= span <= MAX_SPAN for span in spans), f"spans must lie between 0 and {MAX_SPAN:g} s")

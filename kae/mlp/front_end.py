@@ -20,7 +20,7 @@ LEAST_OCTAVES, MOST_OCTAVES = 6, 10
 @dataclass(frozen=True)
 class PooledFrontEnd:
     framing: Framing
-    octaves: int = LEAST_OCTAVES  # it looks 2 ** octaves frames back and ahead
+    octaves: int  # it looks 2 ** octaves frames back and ahead
 
     def __post_init__(self) -> None:
         require(self.framing.window >= LEAST_WINDOW, f"a frame must hold at least {LEAST_WINDOW} samples")

@@ -54,7 +54,7 @@ class PerceptronSettings:
     learning_rate: float = 0.003
     weight_decay: float = 0.1
     dropout: float = 0.1
-    input_noise: float = 0.3  # standard deviations
+    input_noise: float = 0.4  # standard deviations
     label_smoothing: float = 0.02
 
     def __post_init__(self) -> None:

@@ -18,8 +18,8 @@ class InnerSample:
 
     codes: Ints  # [row, width]
     scale: Floats  # [width]
-    sounds: Ints  # [row], into the scorer's sounds
-    kinds: Ints  # [row], into its kinds
+    sounds: Ints  # [row], into the scorer's columns
+    kinds: Ints  # [row], into its finer classes, of which 0 is plain background
 
     @classmethod
     def of(cls, features: Floats, sounds: Ints, kinds: Ints) -> Self:

@@ -46,6 +46,8 @@ def learnt_from(name: str, sets: Container[str]) -> str:
 
 def check_names(conf: Conf, train: DataSet, where: Path | str) -> None:
     """Stop at a misspelt sound now, and not after the training."""
+    if min(conf.min_durations.values(), default=0) < 0:
+        raise KaeError(f"{where}: min_durations: a duration cannot be negative")
     labels = {utterance.label for utterance in train.data.utterances}
     named = {"gmm.sounds": list(conf.gmm.sounds), "min_durations": list(conf.min_durations)}
     named |= {f"groups.{group}": members for group, members in conf.groups.items()}

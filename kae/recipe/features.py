@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +14,14 @@ from kae.features.front_end import FrontEnd
 from kae.model import Scorer
 from kae.net import frontend
 from kae.recipe.conf import Conf
+from kae.training.guard import shipped_speech_detector
 
 
 class Grid(NamedTuple):
     rate: int
     hop: int
     context: tuple[int, int]
+    period: int = 1
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,10 @@ class Extractor:
             return cls(spectra.powers, Grid(conf.net.rate, spectra.hop, (frontend.MEMORY, frontend.MEMORY)))
         classic = FrontEnd(conf.features.rate, conf.features.frame, conf.features.hop)
         compute = classic.extract if acoustic == "gmm" else conf.pooled_features.extract
+        if acoustic == "mlp" and conf.mlp.reject_speech:
+            speech = shipped_speech_detector(classic.framing)
+            grid = Grid(classic.rate, classic.framing.hop, speech.context, speech.period)
+            return cls(partial(speech.beside, compute), grid)
         return cls(compute, Grid(classic.rate, classic.framing.hop, classic.context))
 
     def __call__(self, audio: AudioStream) -> Floats:

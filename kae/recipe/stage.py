@@ -46,8 +46,9 @@ def _data_state(run: Run) -> Any:
     """By content, so that the tables may be edited by hand between stages 0 and 1."""
     tables = sorted(path for path in (run.work / "data").glob("[!.]*/[!.]*") if path.is_file())
     audio = [Path(row.value) for path in tables if path.name == "wav.scp" for row in read_table(path).values()]
+    guarded = run.acoustic == "mlp" and run.conf.mlp.reject_speech
     front_end = run.conf.net.rate if run.acoustic == "net" else run.conf.features.framing
-    return [hashlib.sha256(path.read_bytes()).digest() for path in tables], file_states(audio), front_end
+    return [hashlib.sha256(path.read_bytes()).digest() for path in tables], file_states(audio), front_end, guarded
 
 
 def _training_state(run: Run) -> Any:

@@ -26,7 +26,7 @@ from kae.recipe.features import Extractor
 from kae.recipe.sets import DataSet
 from kae.recipe.training import Training, configured
 from kae.scoring import Scores, frame_scores
-from kae.settings import parse
+from kae.settings import overlay, parse
 from kae.training.choices import choose_settings, named_backgrounds, with_given
 from kae.training.data import TrainingData, read_training_data
 
@@ -61,7 +61,7 @@ def train(
     if output:
         storage.check_destination(output)
     given = settings or {}
-    parse(Conf, given, "settings")
+    check_settings(given, "settings")
     if not isinstance(data, TrainingData):
         data = read_training_data(data, named_backgrounds(given), runner=runner)
     conf = parse(Conf, with_given(choose_settings(data, given), given), "settings")
@@ -81,6 +81,14 @@ def train(
     return trained
 
 
+def check_settings(given: Mapping[str, Any], where: str) -> None:
+    """Refuse what would be wrong whatever is chosen beside it."""
+    features = parse(dict[str, Any], given.get("features", {}), f"{where}.features")
+    frame, hop = (parse(float, features.get(name, 0.016), f"{where}.features.{name}") for name in ("frame", "hop"))
+    fitting = {"rate": 32000, "frame": max(2 * hop, 0.032), "hop": min(frame, hop)}
+    parse(Conf, overlay({"features": fitting}, given), where)
+
+
 def _train(data: TrainingData, conf: Conf, acoustic: str, runner: Runner, scratch: Path) -> Trained:
     whole = training_set(data, conf.features.rate, scratch / "audio")
     check_names(conf, whole, "settings")
@@ -98,9 +106,25 @@ def _train(data: TrainingData, conf: Conf, acoustic: str, runner: Runner, scratc
         model, judged = (configured(own, conf, lambda name: sets[name]()) for own in (model, heldout or model))
     except ValueError as error:
         raise KaeError(f"settings: {error}") from error
+    model = _with_contexts(model, judged, whole, conf)
     development = training.development(judged, "dev" if heldout else learnt_from("train", sets))
     scores = frame_scores(development.reference, development.detect(judged), development.regions)
     return Trained(replace(model, name=data.folder.resolve().name), conf, scores, heldout is not None)
+
+
+def _with_contexts(model: Model, listener: Model, data_set: DataSet, conf: Conf) -> Model:
+    if not data_set.contexts:
+        return model
+    from kae.contexts.recordings import train_contexts
+
+    recordings = {key: str(data_set.data.recordings[key]) for key in data_set.contexts}
+    events = {key: spans for key, spans in data_set.events().items() if key in recordings}
+    try:
+        learnt = train_contexts(recordings, data_set.contexts, listener, conf.contexts, events)
+    except KaeError as error:
+        log.warning("the model gets no contexts: %s", error)
+        return model
+    return replace(model, contexts=learnt.contexts)
 
 
 @contextmanager

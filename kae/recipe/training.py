@@ -17,6 +17,7 @@ from kae.recipe.features import score_blocks
 from kae.recipe.sets import DataSet
 from kae.search.grammar import Grammar, count_transitions
 from kae.search.sounds import Sound, Topology
+from kae.training.guard import with_speech_guard
 from kae.training.mixtures import train_mixtures
 from kae.training.perceptrons import train_perceptron
 from kae.training.tuning import Development, calibrate, tune, with_decoding, with_durations, with_tuning_of
@@ -73,6 +74,8 @@ class Training:
         elif self.acoustic == "mlp":
             recordings = data_set.data.recordings
             model = train_perceptron(recordings, events, conf.pooled_features, conf.mlp, backgrounds, self.runner)
+            if conf.mlp.reject_speech:
+                model = with_speech_guard(model, self.sets[name]().clips(conf.features.rate))
         else:
             model = self._learn_network(name, heldout)
         return with_durations(model, (event for spans in events.values() for event in spans))

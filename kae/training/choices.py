@@ -9,7 +9,7 @@ import numpy as np
 from kae.augment.clips import by_label
 from kae.errors import KaeError
 from kae.features.classic import LEAST_WINDOW
-from kae.mlp.front_end import LEAST_OCTAVES
+from kae.mlp.speech import SPEECH
 from kae.net.frontend import HIGHEST_RATE, LOWEST_RATE
 from kae.settings import overlay
 from kae.training.data import Example, TrainingData
@@ -35,7 +35,7 @@ def choose_settings(data: TrainingData, given: Mapping[str, Any]) -> dict[str, A
     medians = [float(np.median([example.event.duration for example in own])) for own in effects.values()]
     typical, count = float(np.median(medians)), sum(map(len, effects.values()))
     features = given.get("features", {})
-    rate = features.get("rate") or _choose_rate(data, effects)
+    rate = features["rate"] if "rate" in features else _choose_rate(data, effects)
     ideal_hop = min(typical / HOPS_PER_EVENT, min(medians) / HOPS_PER_SHORTEST)
     hop = min(HOPS, key=lambda hop: abs(np.log(hop / ideal_hop)))
     hop = features.get("hop", min(hop, features.get("frame", hop)))
@@ -52,7 +52,7 @@ def choose_settings(data: TrainingData, given: Mapping[str, Any]) -> dict[str, A
             "spread_span": 0.0 if brief else 12 * hop,
         },
         "mlp": {
-            "octaves": LEAST_OCTAVES + brief,
+            "reject_speech": not (data.has_background or brief or SPEECH in map(str.casefold, effects)),
             "variants": int(np.clip(round(3000 / count), 2, 20)),
             "perceptron": {"steps": int(np.clip(2000 + 100 * len(effects) + count, 2500, 8000))},
         },
@@ -63,10 +63,10 @@ def choose_settings(data: TrainingData, given: Mapping[str, Any]) -> dict[str, A
             "backgrounds": {"states": 6, "gaussians": 16},
         },
         "net": {"rate": int(np.clip(rate, LOWEST_RATE, HIGHEST_RATE))},
-        "tuning": {kind: {"per_effect": 0.0} for kind in ("gmm", "mlp", "net")},
+        "tuning": {kind: {"per_effect": 0.0, "least_gain": max(0.001, 2 / count)} for kind in ("gmm", "mlp", "net")},
     }
     if brief:  # such sounds, like notes, may differ by little more than their pitch
-        chosen["mlp"] |= {"speed": 1.03, "gain_db": 3.0, "colour_db": 1.5}
+        chosen["mlp"] |= {"speed": 1.03, "gain_db": 3.0, "colour_db": 1.5, "trust": 1.0, "bias": 0.0}
         chosen["mlp"]["perceptron"]["input_noise"] = 0.1
     return overlay(chosen, _mixing(effects, typical)) if data.needs_mixing else chosen
 

@@ -24,7 +24,7 @@ from kae.training.timeline import flatten, gaps, within
 log = logging.getLogger(__name__)
 
 BACKGROUND_NAMES = ("background", "noise", "silence")
-LEAST_BACKGROUND = 0.5  # seconds in all
+LEAST_BACKGROUND = 0.5  # seconds that are worth learning from
 CLIP_SLACK = 0.02  # seconds; a recording that one event fills but for this much is a clip
 MAX_OVERSHOOT = 0.5  # seconds by which a label may pass the end of its audio, as rounding and codecs cause
 
@@ -107,9 +107,12 @@ class TrainingData:
         return read_audio(example.recording.audio, rate, onset, min(offset, onset + longest), self.options)
 
     def clips(self, rate: int) -> Iterator[Clip]:
-        """Each labelled event on its own."""
-        for example in self.examples:
-            yield Clip(self.read(example, rate), example.label, example.source, example.recording.name)
+        """Each labelled event on its own, and the longer stretches of background between them."""
+        for recording in self.recordings:
+            for span in self.filled(recording):
+                if span.label != self.rest or span.duration >= LEAST_BACKGROUND or recording.is_clip:
+                    samples = self.read(Example(recording, span), rate)
+                    yield Clip(samples, span.label, recording.source, recording.name)
 
 
 def read_training_data(

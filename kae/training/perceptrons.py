@@ -13,32 +13,36 @@ from kae.errors import KaeError
 from kae.events import Event
 from kae.jobs import Runner
 from kae.labels import Labels
-from kae.mlp.front_end import BANDS, LEAST_OCTAVES, PooledFrontEnd
+from kae.mlp.front_end import BANDS, PooledFrontEnd
 from kae.mlp.perceptron import PerceptronSettings, fit_perceptron
 from kae.mlp.scorer import MlpScorer
-from kae.model import Decoding, Model
+from kae.model import Calibration, Decoding, Model
 from kae.net.sample import InnerSample
 from kae.search.sounds import Sound, Topology
 from kae.settings import require
 from kae.training.mixtures import quiet_audio
+from kae.training.tuning import with_bias
 
 PIECE_FRAMES = 8000  # read and varied at a time
 PHASE_FRAMES = 24  # the most for any state but the middle one, so that a long sound needs no clock
 BACKGROUND_FRAMES = 50  # the expected stay in a background
 BALANCE = 0.5  # states are drawn by this power of their frequency
 SAMPLE_ROWS = 6000
-UNTUNED = Decoding(scale=1.0, penalty=8.0, beam=80.0)
+UNTUNED = Decoding(scale=1.0, penalty=6.0, beam=80.0)
 
 
 @dataclass(frozen=True)
 class MlpSettings:
     seed: int = 0
     states: int = 5  # of each effect, passed in order
-    octaves: int = LEAST_OCTAVES  # a frame is judged with 2 ** octaves frames on either side
+    octaves: int = 7  # a frame is judged with 2 ** octaves frames on either side
     variants: int = 2  # of each recording, the first of which is the recording itself
     speed: float = 1.2  # the others play up to this much faster or slower,
     gain_db: float = 5.0  # and have a level and a tone colour with these standard deviations
     colour_db: float = 3.0
+    trust: float = 0.3  # the weight of which effect a frame is, against that of whether it is any
+    bias: float = 0.5  # for the effects, before tuning: new examples score lower than those trained on
+    reject_speech: bool = False  # with a copy of the shipped network
     frames: int = 200_000  # kept for training, which bounds the memory
     perceptron: PerceptronSettings = field(default_factory=PerceptronSettings)
 
@@ -46,6 +50,7 @@ class MlpSettings:
         require(1 <= self.states <= 32, "an effect has 1 to 32 states")
         require(1 <= self.variants <= 1000 and 1 <= self.speed <= 2, "variants must be 1 to 1000, and speed 1 to 2")
         require(min(self.seed, self.gain_db, self.colour_db) >= 0, "seed, gain_db and colour_db cannot be negative")
+        require(0 < self.trust <= 1, "trust must be above 0 and at most 1")
         require(self.frames >= 1000, "frames must be at least 1000")
 
 
@@ -80,10 +85,16 @@ def train_perceptron(
         perceptron = fit_perceptron(inputs, targets, priors, settings.perceptron, rng)
         rows = rng.permutation(len(targets))[:SAMPLE_ROWS]
         inner = perceptron.run(as_float32(inputs[rows]))[0]
-    owners = np.searchsorted(first_columns, targets[rows], "right") - 1
+    effect_columns = sum(sound.states for sound in sounds if not sound.background)
+    kinds = np.searchsorted(first_columns, targets[rows], "right") * (targets[rows] < effect_columns)
     offsets = as_float32(np.log(frames / frames.sum() / priors) / 2)
-    scorer = MlpScorer(front_end, perceptron, offsets, InnerSample.of(inner, owners, np.zeros_like(owners)))
-    return Model(scorer, tuple(sounds), decoding=UNTUNED)
+    scorer = MlpScorer(
+        front_end, perceptron, offsets, InnerSample.of(inner, targets[rows], kinds), effect_columns, settings.trust
+    )
+    # Until it is calibrated: little trust leaves each rival a share of the posterior, however sure the perceptron is.
+    intercept = (1 - settings.trust) * float(np.log(len(sounds)))
+    model = Model(scorer, tuple(sounds), decoding=UNTUNED, calibration=Calibration(intercept))
+    return with_bias(model, model.effects, settings.bias)
 
 
 def _plan_sounds(events: Labels, hop: float, states: int, backgrounds: Collection[str]) -> tuple[list[Sound], Floats]:

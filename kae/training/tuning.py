@@ -18,7 +18,6 @@ from kae.search.durations import Duration
 
 log = logging.getLogger(__name__)
 
-LEAST_GAIN = 0.001  # of F1; smaller ones are chance
 LEAST_EVENTS_TO_CALIBRATE = 30
 PENALTIES = (0.0, 2.0, 4.0, 6.0, 9.0, 13.0, 18.0, 25.0)
 
@@ -27,6 +26,7 @@ PENALTIES = (0.0, 2.0, 4.0, 6.0, 9.0, 13.0, 18.0, 25.0)
 class TuningSettings:
     rounds: int = 2  # over all the values; 0 tunes nothing
     per_effect: float = 0.5  # the share of each effect's own best bias that is applied; a small split overfits it
+    least_gain: float = 0.001  # of F1; smaller ones are chance
     false_alarm_cost: float = 0.0  # F1 given up to lower the share of background time called an effect by 1
 
 
@@ -104,7 +104,7 @@ def tune(model: Model, development: Development, settings: TuningSettings | None
     settings = settings or TuningSettings()
     if not settings.rounds:
         return model
-    climber = _Climber(model, lambda tried: development.merit(tried, settings.false_alarm_cost))
+    climber = _Climber(model, lambda tried: development.merit(tried, settings.false_alarm_cost), settings.least_gain)
     for finer in range(settings.rounds):
         factor, shift = 2 ** (0.5**finer), 0.5**finer
         climber.walk(lambda m, way, factor=factor: with_decoding(m, scale=m.decoding.scale * factor**way))
@@ -132,8 +132,8 @@ def _between(start: Model, end: Model, share: float) -> Model:
 class _Climber:
     MOST_STEPS = 6
 
-    def __init__(self, model: Model, measure: Callable[[Model], float]) -> None:
-        self._measure = measure
+    def __init__(self, model: Model, measure: Callable[[Model], float], least_gain: float) -> None:
+        self._measure, self._least_gain = measure, least_gain
         self.move_to(model)
 
     def move_to(self, model: Model) -> None:
@@ -142,7 +142,7 @@ class _Climber:
     def choose(self, candidates: Iterable[Model]) -> float:
         """Move to the best candidate if it is better, and give its merit."""
         merit, model = max(((self._measure(model), model) for model in candidates), key=lambda pair: pair[0])
-        if merit > self.merit + LEAST_GAIN:
+        if merit > self.merit + self._least_gain:
             self.model, self.merit = model, merit
         return merit
 

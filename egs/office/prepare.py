@@ -1,0 +1,12 @@
+"""Eleven office sounds, in soundtracks with one table of events."""
+
+from kae.recipe.automatic import prepare_test, prepare_training
+from kae.recipe.run import Run
+from kae.recipe.sets import DataSet
+
+
+def prepare(run: Run) -> dict[str, DataSet]:
+    return {
+        "train": prepare_training(run, run.in_corpus("streams/train")),
+        "test": prepare_test(run.in_corpus("streams/test")),
+    }

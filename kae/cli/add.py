@@ -1,0 +1,30 @@
+"""`kae add`"""
+
+import argparse
+import logging
+
+from kae.cli import batch
+from kae.cli.models import add_editing_arguments, load_for_editing
+from kae.cli.options import label_list
+from kae.model import save_model
+from kae.training.editing import add_sound
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_editing_arguments(parser)
+    parser.add_argument("clips", nargs="+", metavar="CLIP", help="files that hold the sound, or folders of them")
+    parser.add_argument(
+        "--group", type=label_list, action="extend", default=[], metavar="A,B", help="the Effect Groups to place it in"
+    )
+    parser.add_argument("--background", action="store_true", help="add a sound that is not to be reported")
+    batch.add_audio_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    model, options = load_for_editing(args), batch.audio_options(args)
+    model = add_sound(model, args.label, args.clips, groups=args.group, background=args.background, options=options)
+    save_model(model, args.output)
+    log.info("Saved the model with %r in %s.", model.names[-1], args.output)
+    return 0
