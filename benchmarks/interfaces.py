@@ -22,7 +22,7 @@ def analysing(inputs: Inputs) -> None:
     features: dict[str, tuple[list[str | Path], Callable[[str], object]]] = {
         "detect": (["detect"], kae.Detector().detect),
         "detect, mixtures": (["detect", "--model", inputs.paper_folder], kae.Detector(inputs.paper_folder).detect),
-        "contexts": (["contexts"], kae.ContextFinder().find),
+        "contexts": (["contexts"], kae.ContextFinder().detect),
         "segment": (["segment"], kae.Segmenter().segment),
         "classify": (["classify", "--model", classifier], kae.load_classifier(classifier).classify),
     }

@@ -8,8 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from kae.arrays import Floats, starts_of
-from kae.audio import AudioOptions, AudioStream
-from kae.audio.blocks import Audio, open_blocks
 from kae.contexts.context import Alternative, Context
 from kae.contexts.engines.kinds import LOW_LEVEL
 from kae.contexts.grouping import Span, group
@@ -17,10 +15,10 @@ from kae.contexts.model import ContextModel
 from kae.contexts.scheme import Evidence
 from kae.contexts.settings import NO_CATEGORY, EngineName
 from kae.contexts.stretches import Listener, Stretch
+from kae.detection.analyser import Analyser
 from kae.detection.detector import Detector
 from kae.errors import UsageError, unknown_name
 from kae.events import Event
-from kae.jobs import available_cores
 from kae.model import Model
 from kae.search.nbest import BACKGROUND, MAX_N, NBest
 
@@ -40,7 +38,7 @@ class _Case:
     alternatives: list[Alternative] | None
 
 
-class ContextFinder:
+class ContextFinder(Analyser[Context]):
     """Holds a detector or its model, by default the one that ships with kae. Threads may share a finder.
 
     With `nbest`, each context gets that many alternative sequences of effects, and its category weighs them all.
@@ -57,7 +55,7 @@ class ContextFinder:
         uncategorised: bool = False,
     ) -> None:
         self.detector = model if isinstance(model, Detector) else Detector(model)
-        self.model = ContextModel.of(self.detector.model)
+        self.model, self.rate = ContextModel.of(self.detector.model), self.detector.rate
         self.engine = engine or self.model.default
         if self.engine not in self.model.engines:
             raise UsageError(f"{unknown_name('engine', self.engine, self.model.engines)}, among those of this model")
@@ -87,23 +85,6 @@ class ContextFinder:
         if self.engine != LOW_LEVEL:
             self.model.engines[self.engine].posteriors(Evidence(np.zeros((1, len(self._removed), 2))))
 
-    def find(
-        self,
-        audio: Audio,
-        rate: int | None = None,
-        *,
-        channel: int | None = None,
-        track: int = 0,
-        threads: int | None = None,
-    ) -> list[Context]:
-        """The contexts in a file, or in samples as [frame] or [frame, channel] at `rate`."""
-        with open_blocks(audio, rate, self.detector.scorer.rate, AudioOptions(channel, track)) as blocks:
-            return list(self.of_stretches(self.stretches(blocks, False, threads or available_cores())))
-
-    def contexts(self, audio: AudioStream, threads: int = 1) -> Iterator[Context]:
-        """Yield the contexts of an open stream; if it is live, each as soon as a gap has ended it."""
-        return self.of_stretches(self.stretches(audio, audio.live, threads), 1 if audio.live else BATCH)
-
     def from_events(self, events: Iterable[Event]) -> list[Context]:
         """The contexts of one recording's events, detected or true. Backgrounds may be left out."""
         if self._nbest or self.engine == LOW_LEVEL:
@@ -125,6 +106,9 @@ class ContextFinder:
                 yield from self._decide(cases)
                 cases = []
         yield from self._decide(cases)
+
+    def _events(self, blocks: Iterable[Floats], live: bool, threads: int) -> Iterator[Context]:
+        return self.of_stretches(self.stretches(blocks, live, threads), 1 if live else BATCH)
 
     def _case(self, stretch: Stretch, span: Span, missing: Floats) -> _Case:
         events = stretch.during(span)

@@ -1,8 +1,8 @@
 """Which effects form one context.
 
 A single false effect in a silence would join the contexts on either side. So the gap rule is applied only to the
-effects worth believing: the subset whose log odds, less a cost for each silence bridged and each context opened, add up
-to the most. Effects that are certain are always believed, which leaves the plain rule.
+effects worth believing: the subset whose log odds, less a cost for each silence bridged, add up to the most. Effects
+that are sure are always believed, which leaves the plain rule.
 """
 
 import heapq
@@ -46,8 +46,8 @@ def believed(effects: Sequence[Event], grouping: Grouping) -> list[Event]:
         silences = {other: max(0, effect.onset - effects[other].offset) / grouping.gap for other in near}
         near = [other for other in near if silences[other] <= 1]
         bridges = ((totals[other] - grouping.bridge_cost * silences[other] ** 2, other) for other in near)
-        total, before = max([(closed[0] - grouping.opening_cost, closed[1]), *bridges])
-        totals.append(total + _log_odds(effect.confidence) + grouping.trust)
+        total, before = max([closed, *bridges])
+        totals.append(total + _log_odds(effect.confidence, grouping.sure) + grouping.trust)
         previous.append(before)
         near = [other for other in near if totals[other] > totals[index] or effects[other].offset > effect.offset]
         near.append(index)
@@ -59,7 +59,7 @@ def believed(effects: Sequence[Event], grouping: Grouping) -> list[Event]:
     return chosen[::-1]
 
 
-def _log_odds(confidence: float | None) -> float:
-    if confidence is None or confidence >= 1:
+def _log_odds(confidence: float | None, sure: float) -> float:
+    if confidence is None or confidence >= sure:
         return CERTAIN
     return math.log(confidence / (1 - confidence)) if confidence > 0 else -CERTAIN

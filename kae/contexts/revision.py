@@ -5,41 +5,27 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from kae.arrays import Floats
-from kae.audio import AudioOptions, AudioStream
-from kae.audio.blocks import Audio, open_blocks
 from kae.contexts.context import Context
 from kae.contexts.finder import ContextFinder
 from kae.contexts.grouping import Span
 from kae.contexts.model import ContextModel
 from kae.contexts.stretches import Stretch
+from kae.detection.analyser import Analyser
 from kae.detection.decoder import Decoder, EventStream
 from kae.events import Event
-from kae.jobs import available_cores
 
 MARGIN = 2.0  # seconds around a context in which its category still counts
 
 
-class Reviser:
+class Reviser(Analyser[Event]):
     """Gives the events of the finder's detector, revised. Each comes only once its context has ended."""
 
     def __init__(self, finder: ContextFinder | None = None) -> None:
         self.finder = finder or ContextFinder()
+        self.rate = self.finder.rate
 
-    def detect(
-        self,
-        audio: Audio,
-        rate: int | None = None,
-        *,
-        channel: int | None = None,
-        track: int = 0,
-        threads: int | None = None,
-    ) -> list[Event]:
-        """As `Detector.detect`."""
-        with open_blocks(audio, rate, self.finder.detector.scorer.rate, AudioOptions(channel, track)) as blocks:
-            return list(self.of_stretches(self.finder.stretches(blocks, False, threads or available_cores())))
-
-    def events(self, audio: AudioStream, threads: int = 1) -> Iterator[Event]:
-        return self.of_stretches(self.finder.stretches(audio, audio.live, threads))
+    def _events(self, blocks: Iterable[Floats], live: bool, threads: int) -> Iterator[Event]:
+        return self.of_stretches(self.finder.stretches(blocks, live, threads))
 
     def of_stretches(self, stretches: Iterable[Stretch]) -> Iterator[Event]:
         decoder = self.finder.detector.decoder

@@ -18,16 +18,17 @@ MAX_GAP = 600.0
 
 @dataclass(frozen=True)
 class Grouping:
-    """Costs and the trust are in the units of a confidence's log odds."""
+    """The trust and the cost are in the units of a confidence's log odds."""
 
     gap: float = 16.0  # seconds without an effect that end a context
-    trust: float = 1.0  # added to every effect
+    trust: float = 2.0  # added to every effect
     bridge_cost: float = 8.0  # of a silence as long as the gap; it falls with the square for shorter ones
-    opening_cost: float = 2.0  # of a context
+    sure: float = 0.95  # an effect of this confidence or more is believed, whatever it costs
 
     def __post_init__(self) -> None:
+        require(0 <= self.sure <= 1, "sure must lie between 0 and 1")
         require(0 < self.gap <= MAX_GAP, f"the gap must be positive and at most {MAX_GAP:g} s")
-        require(min(self.bridge_cost, self.opening_cost) >= 0, "costs cannot be negative")
+        require(self.bridge_cost >= 0, "bridge_cost cannot be negative")
 
 
 @dataclass(frozen=True)

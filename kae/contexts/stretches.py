@@ -75,7 +75,7 @@ class Listener:
             frames = rows[:, columns:] if rows.shape[1] > columns else None
             return Stretch(inside, hop, start, rows[:, :columns], frames, duration)
 
-        for rows in map_windows(self._score, windows.over(blocks), 1 if live else threads):
+        for rows in map_windows(self._score, windows.over(blocks), threads):
             held.append(rows)
             heard += len(rows)
             events += stream.push(rows[:, :columns])

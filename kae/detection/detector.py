@@ -7,17 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from kae.arrays import Floats
-from kae.audio import AudioOptions, AudioStream, Conditioner
-from kae.audio.blocks import Audio, open_blocks
+from kae.audio import Conditioner
+from kae.detection.analyser import Analyser
 from kae.detection.decoder import Decoder, EventStream
 from kae.detection.windows import Window, Windows, map_windows
 from kae.errors import UsageError
 from kae.events import Event
-from kae.jobs import available_cores
 from kae.model import Model, load_model
 
 
-class Detector:
+class Detector(Analyser[Event]):
     """Holds a model, by default the one that ships with kae. Threads may share a detector."""
 
     def __init__(
@@ -32,6 +31,7 @@ class Detector:
         self.model = model if isinstance(model, Model) else load_model(model)
         self.decoder = Decoder(self.model, sensitivity, labels, backgrounds)
         self.scorer = (self.model.with_exact_scores() if exact else self.model).scorer
+        self.rate = self.scorer.rate
         source = model if isinstance(model, Model | None) else Path(model).absolute()
         choices = {"sensitivity": sensitivity, "labels": labels, "backgrounds": backgrounds, "exact": exact}
         self._rebuild = partial(Detector, source, **choices)
@@ -39,23 +39,6 @@ class Detector:
     def __reduce__(self) -> tuple[Callable[[], "Detector"], tuple[()]]:
         """Sent to another process or node, a detector loads its model again there."""
         return self._rebuild, ()
-
-    def detect(
-        self,
-        audio: Audio,
-        rate: int | None = None,
-        *,
-        channel: int | None = None,
-        track: int = 0,
-        threads: int | None = None,
-    ) -> list[Event]:
-        """The events in a file, or in samples as [frame] or [frame, channel] at `rate`. It uses all cores."""
-        with open_blocks(audio, rate, self.scorer.rate, AudioOptions(channel, track)) as blocks:
-            return list(self._events(blocks, False, threads or available_cores()))
-
-    def events(self, audio: AudioStream, threads: int = 1) -> Iterator[Event]:
-        """Yield each event of an open stream, which is at the model's rate, once it is certain."""
-        return self._events(audio, audio.live, 1 if audio.live else threads)
 
     def stream(self, rate: int, *, channel: int | None = None) -> "LiveStream":
         return LiveStream(self, rate, channel)

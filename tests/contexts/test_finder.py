@@ -36,23 +36,23 @@ def blocks(samples, size=4000):
 
 @pytest.mark.parametrize("engine", ["bayes", "bayes-complete", "svm"])
 def test_contexts_are_found_and_a_lone_effect_gets_none(scenes, engine):
-    contexts = ContextFinder(scenes.model, engine=engine, uncategorised=True).find(scenes.samples, RATE)
+    contexts = ContextFinder(scenes.model, engine=engine, uncategorised=True).detect(scenes.samples, RATE)
     assert labels(contexts) == labels(scenes.contexts)
     for found, true in zip(contexts, scenes.contexts, strict=True):
         assert (found.onset, found.offset) == pytest.approx((true.onset, true.offset), abs=0.2)
-    assert labels(ContextFinder(scenes.model, engine=engine).find(scenes.wav)) == FOUND
+    assert labels(ContextFinder(scenes.model, engine=engine).detect(scenes.wav)) == FOUND
 
 
 def test_the_baseline_needs_audio(scenes):
     finder = ContextFinder(scenes.model, engine="gmm")
-    assert labels(finder.find(scenes.wav))[0] == "leak"
+    assert labels(finder.detect(scenes.wav))[0] == "leak"
     with pytest.raises(KaeError, match="need the audio"):
         finder.from_events(scenes.events)
 
 
 def test_events_alone_give_the_same_contexts(scenes):
     finder = ContextFinder(scenes.model)
-    assert finder.from_events(Detector(scenes.model, backgrounds=True).detect(scenes.wav)) == finder.find(scenes.wav)
+    assert finder.from_events(Detector(scenes.model, backgrounds=True).detect(scenes.wav)) == finder.detect(scenes.wav)
     assert labels(finder.from_events(scenes.events[::-1])) == FOUND
 
 
@@ -60,7 +60,7 @@ def test_events_alone_give_the_same_contexts(scenes):
 @pytest.mark.parametrize("options", [{"nbest": 3}, {"engine": "gmm"}])
 def test_audio_without_effects_has_no_context(scenes, samples, options):
     finder = ContextFinder(scenes.model, uncategorised=True, **options)
-    assert finder.find(np.zeros(samples, np.float32), RATE) == []
+    assert finder.detect(np.zeros(samples, np.float32), RATE) == []
     assert Reviser(finder).detect(np.zeros(samples, np.float32), RATE) == []
 
 
@@ -68,7 +68,7 @@ def test_live_audio_gives_the_contexts_of_a_file_each_soon_after_its_gap(scenes)
     finder, heard = ContextFinder(scenes.model, nbest=3), []
     source = (heard.append(len(block)) or block for block in blocks(scenes.samples))
     live = [(c, sum(heard) / RATE) for c in finder.of_stretches(finder.stretches(source, True, 1), batch=1)]
-    whole = finder.find(scenes.samples, RATE)
+    whole = finder.detect(scenes.samples, RATE)
 
     assert [(c.onset, c.offset, c.label) for c, _ in live] == [(c.onset, c.offset, c.label) for c in whole]
     assert [c.alternatives[2].log_score for c, _ in live] == pytest.approx([c.alternatives[2].log_score for c in whole])
@@ -131,7 +131,7 @@ def test_revision_corrects_a_doubtful_effect_and_leaves_a_clear_one(even):
 def test_a_model_with_one_sound_less_and_one_more_goes_on_working(scenes, engine):
     sounds = tuple(replace(s, name="whistle") if s.name == "beep" else s for s in scenes.model.sounds)
     finder = ContextFinder(replace(scenes.model, sounds=sounds), engine=engine, nbest=2, uncategorised=True)
-    assert labels(finder.find(scenes.wav)) == ["leak", "leak"]
+    assert labels(finder.detect(scenes.wav)) == ["leak", "leak"]
     assert labels(Reviser(finder).detect(scenes.wav)).count("whistle") == 3
 
 
@@ -219,14 +219,14 @@ def test_categories_and_arcs_come_from_the_labels_and_unnamed_recordings_are_unl
         scenes.paths, shouted, toy.model, ContextSettings(grouping=scenes.settings.grouping, gaussians=1)
     )
     assert ContextModel.of(model).scheme.settings.categories == {"alarm": ["beep"], "leak": ["hiss"]}
-    assert labels(ContextFinder(model).find(scenes.wav)) == FOUND
+    assert labels(ContextFinder(model).detect(scenes.wav)) == FOUND
     with pytest.raises(KaeError, match="unknown engine 'rules'"):
         ContextFinder(model, engine="rules")
 
 
 def test_a_single_labelled_context_is_enough_to_train(scenes, toy):
     model = train_contexts([toy.wav], {"toy": [Event(2, 12, "busy")]}, toy.model)
-    assert labels(ContextFinder(model).find(toy.wav)) == ["busy"]
+    assert labels(ContextFinder(model).detect(toy.wav)) == ["busy"]
 
 
 @pytest.mark.parametrize(

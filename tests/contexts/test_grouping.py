@@ -14,7 +14,7 @@ def shots(*onsets, confidence=None):
     return [Event(onset, onset + 1, "shot", confidence) for onset in onsets]
 
 
-@pytest.mark.parametrize("confidence", [None, 1.0])
+@pytest.mark.parametrize("confidence", [None, 0.95])
 def test_certain_effects_follow_the_plain_rule(confidence):
     effects = shots(0, 17, 34.1, confidence=confidence)
     assert group(effects, Grouping()) == [(0, 18), (34.1, 35.1)]
@@ -37,15 +37,15 @@ def test_nothing_and_instants_form_no_context():
 
 @given(st.lists(st.tuples(st.floats(0, 20), st.floats(0.1, 5), st.floats(0.02, 0.98)), max_size=8))
 def test_the_believed_effects_are_the_best_subset(rows):
-    grouping, effects, time = Grouping(), [], 0.0
+    grouping, effects, time = Grouping(sure=1), [], 0.0
     for silence, duration, confidence in rows:
         effects.append(Event(time + silence, time := time + silence + duration, "shot", confidence))
 
     def total(subset):
         silences = [(later.onset - earlier.offset) / grouping.gap for earlier, later in pairwise(subset)]
-        costs = [grouping.opening_cost if silence > 1 else grouping.bridge_cost * silence**2 for silence in silences]
+        costs = [grouping.bridge_cost * silence**2 for silence in silences if silence <= 1]
         odds = [math.log(effect.confidence / (1 - effect.confidence)) + grouping.trust for effect in subset]
-        return sum(odds) - sum(costs) - grouping.opening_cost * bool(subset)
+        return sum(odds) - sum(costs)
 
     best = max(total(subset) for size in range(len(effects) + 1) for subset in combinations(effects, size))
     assert total(believed(effects, grouping)) == pytest.approx(best)

@@ -58,7 +58,7 @@ class Leaf:
         logs = -(distances + np.log(np.linalg.det(2 * np.pi * self.covariances))) / 2
         if gated:
             logs = np.where(_counted(values, gated)[:, None], logs + np.log(self.presence), np.log1p(-self.presence))
-        return np.where(np.isnan(values).any(1)[:, None], 0, logs)
+        return np.where(np.isnan(values).any(1, keepdims=True), 0, logs)
 
 
 def _counted(values: Floats, gated: bool) -> Bools:
