@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kae.arrays import Floats
+from kae.arrays import Floats, Ints
 from kae.features.classic import BASIC_NAMES, LEAST_WINDOW, NAMES, classic_features
 from kae.features.spectrum import Framing, band_powers, mel_filters
 from kae.settings import require
@@ -32,8 +32,15 @@ class PooledFrontEnd:
         return reach, reach
 
     @property
-    def width(self) -> int:
-        return int(self.expand(np.ones((1, COLUMNS), np.float32)).shape[1])
+    def _pools(self) -> list[tuple[int, int]]:
+        """How many frames away each pool on either side begins, and the octave of its length."""
+        return [(1, 0), *((1 + (1 << octave), octave) for octave in range(self.octaves))]
+
+    @cached_property
+    def distances(self) -> Ints:
+        """For each input, how many frames later (or earlier, if negative) its stretch begins; 0 if that is centred."""
+        sides = np.repeat([way * near for near, _ in self._pools for way in (1, -1)], BANDS // BANDS_PER_GROUP)
+        return np.pad(sides, (self.expand(np.ones((1, COLUMNS), np.float32)).shape[1] - len(sides), 0))
 
     @cached_property
     def _filters(self) -> Floats:
@@ -61,7 +68,7 @@ class PooledFrontEnd:
         parts = [*around(levels, 0, 2, 4), np.log(*around(powers, 5)), *around(jitter, 3, 5, 6), *around(ripple, 1, 4)]
         parts += [10 * part for part in around(padded[:, BANDS:], 0, 3, 5)]
         sides = [np.log(means) for means in _doubling_means(groups, self.octaves - 1)]
-        for near, octave in [(1, 0), *((1 + (1 << octave), octave) for octave in range(self.octaves))]:
+        for near, octave in self._pools:
             starts = (reach + near, reach - near - (1 << octave) + 1)
             parts += [sides[octave][start:][: len(features)] for start in starts]
         return np.hstack(parts)

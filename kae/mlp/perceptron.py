@@ -49,7 +49,7 @@ class Perceptron:
 
 @dataclass(frozen=True)
 class PerceptronSettings:
-    hidden: tuple[int, ...] = (256, 128)
+    hidden: tuple[int, ...] = (384,)
     steps: int = 3000
     learning_rate: float = 0.003
     weight_decay: float = 0.1

@@ -10,6 +10,7 @@ import numpy as np
 from kae.arrays import Floats
 from kae.errors import unknown_name
 from kae.jobs import Runner
+from kae.labels import Labels
 from kae.model import Decoding, Model, load_model, save_model
 from kae.recipe.conf import Conf
 from kae.recipe.derived import learnt_from
@@ -78,7 +79,7 @@ class Training:
                 model = with_speech_guard(model, self.sets[name]().clips(conf.features.rate))
         else:
             model = self._learn_network(name, heldout)
-        return with_durations(model, (event for spans in events.values() for event in spans))
+        return self._with_durations(model, events)
 
     def _learn_network(self, name: str, heldout: Model | None) -> Model:
         """The network mixes its training examples as it goes."""
@@ -95,9 +96,13 @@ class Training:
         sounds = tuple(Sound(label, label in backgrounds, topology) for label in scorer.sounds)
         return Model(scorer, sounds, decoding=Decoding(scale=1.0, penalty=2.0))
 
+    def _with_durations(self, model: Model, events: Labels) -> Model:
+        longest = getattr(self.conf.tuning, self.acoustic).longest_minimum
+        return with_durations(model, (event for spans in events.values() for event in spans), longest)
+
     def _tuned(self, model: Model) -> Model:
         development = self.development(model, "dev")
-        model = with_durations(model, (event for events in development.reference.values() for event in events))
+        model = self._with_durations(model, development.reference)
         return calibrate(tune(model, development, getattr(self.conf.tuning, self.acoustic)), development)
 
 

@@ -41,6 +41,8 @@ def choose_settings(data: TrainingData, given: Mapping[str, Any]) -> dict[str, A
     hop = features.get("hop", min(hop, features.get("frame", hop)))
     brief = typical < 0.25
     enough = np.median([len(own) for own in effects.values()]) >= LEAST_TO_HOLD_OUT
+    # A few long examples do not show that a sound is never short.
+    tuning = {"per_effect": 0.0, "least_gain": max(0.001, 2 / count), "longest_minimum": 0.2}
     chosen: dict[str, Any] = {
         "sounds": {"backgrounds": data.pool},
         "development": {"share": 0.25 if enough else 0.0},
@@ -63,11 +65,11 @@ def choose_settings(data: TrainingData, given: Mapping[str, Any]) -> dict[str, A
             "backgrounds": {"states": 6, "gaussians": 16},
         },
         "net": {"rate": int(np.clip(rate, LOWEST_RATE, HIGHEST_RATE))},
-        "tuning": {kind: {"per_effect": 0.0, "least_gain": max(0.001, 2 / count)} for kind in ("gmm", "mlp", "net")},
+        "tuning": dict.fromkeys(("gmm", "mlp", "net"), tuning),
     }
     if brief:  # such sounds, like notes, may differ by little more than their pitch
         chosen["mlp"] |= {"speed": 1.03, "gain_db": 3.0, "colour_db": 1.5, "trust": 1.0, "bias": 0.0}
-        chosen["mlp"]["perceptron"]["input_noise"] = 0.1
+        chosen["mlp"]["perceptron"] |= {"input_noise": 0.1, "hidden": [256, 128]}
     return overlay(chosen, _mixing(effects, typical)) if data.needs_mixing else chosen
 
 
@@ -125,11 +127,11 @@ def _mixing(effects: Mapping[str, list[Example]], typical: float) -> dict[str, A
         "background_db": [-70.0, -42.0],
         "longest_clip": LONGEST_EXCERPT,
         "background_seconds": [4 * pause + 0.1, 12 * pause + 0.1],
-        "clip_gap": [0.3 * pause, 1.5 * pause],
+        "clip_gap": [0.0, 0.6 * pause],
         "scene_gap": [2 * pause, 6 * pause],
     }
     return {
         "augmentation": {"minutes": minutes, "mix": mix | {"speed": [0.85, 1.18] if pause == 1 else [0.97, 1.03]}},
         "development": {"minutes": minutes / 3, "mix": mix | {"speed": [1.0, 1.0]}},
-        "mlp": {"variants": 3, "speed": 1.03},
+        "mlp": {"variants": 2, "speed": 1.03, "estranged": 0.7},
     }

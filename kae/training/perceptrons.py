@@ -1,12 +1,13 @@
 """Trains a perceptron on the states of all the sounds, from labelled recordings and variants of them."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from kae.arrays import Floats, Ints, as_float32, starts_of
+from kae.arrays import Bools, Floats, Ints, as_float32, starts_of
 from kae.audio import Source, read_audio
 from kae.augment.transforms import change_speed
 from kae.errors import KaeError
@@ -18,7 +19,7 @@ from kae.mlp.perceptron import PerceptronSettings, fit_perceptron
 from kae.mlp.scorer import MlpScorer
 from kae.model import Calibration, Decoding, Model
 from kae.net.sample import InnerSample
-from kae.search.sounds import Sound, Topology
+from kae.search.sounds import Sound, Topology, column_owners
 from kae.settings import require
 from kae.training.mixtures import quiet_audio
 from kae.training.tuning import with_bias
@@ -26,6 +27,7 @@ from kae.training.tuning import with_bias
 PIECE_FRAMES = 8000  # read and varied at a time
 PHASE_FRAMES = 24  # the most for any state but the middle one, so that a long sound needs no clock
 BACKGROUND_FRAMES = 50  # the expected stay in a background
+REPEATING_SHARE = 0.15  # of an effect's events must follow another at once, for the search to tell such apart
 BALANCE = 0.5  # states are drawn by this power of their frequency
 SAMPLE_ROWS = 6000
 UNTUNED = Decoding(scale=1.0, penalty=6.0, beam=80.0)
@@ -40,6 +42,7 @@ class MlpSettings:
     speed: float = 1.2  # the others play up to this much faster or slower,
     gain_db: float = 5.0  # and have a level and a tone colour with these standard deviations
     colour_db: float = 3.0
+    estranged: float = 0.0  # the share of frames whose farther surroundings are swapped for those of another
     trust: float = 0.3  # the weight of which effect a frame is, against that of whether it is any
     bias: float = 0.5  # for the effects, before tuning: new examples score lower than those trained on
     reject_speech: bool = False  # with a copy of the shipped network
@@ -51,6 +54,7 @@ class MlpSettings:
         require(1 <= self.variants <= 1000 and 1 <= self.speed <= 2, "variants must be 1 to 1000, and speed 1 to 2")
         require(min(self.seed, self.gain_db, self.colour_db) >= 0, "seed, gain_db and colour_db cannot be negative")
         require(0 < self.trust <= 1, "trust must be above 0 and at most 1")
+        require(0 <= self.estranged <= 1, "estranged must lie between 0 and 1")
         require(self.frames >= 1000, "frames must be at least 1000")
 
 
@@ -87,7 +91,7 @@ def train_perceptron(
         inner = perceptron.run(as_float32(inputs[rows]))[0]
     effect_columns = sum(sound.states for sound in sounds if not sound.background)
     kinds = np.searchsorted(first_columns, targets[rows], "right") * (targets[rows] < effect_columns)
-    offsets = as_float32(np.log(frames / frames.sum() / priors) / 2)
+    offsets = _offsets(sounds, frames, priors)
     scorer = MlpScorer(
         front_end, perceptron, offsets, InnerSample.of(inner, targets[rows], kinds), effect_columns, settings.trust
     )
@@ -100,13 +104,13 @@ def train_perceptron(
 def _plan_sounds(events: Labels, hop: float, states: int, backgrounds: Collection[str]) -> tuple[list[Sound], Floats]:
     """The sounds, with the backgrounds last, and how many frames each of their states has."""
     lengths: dict[str, list[float]] = {}
-    repeating = set()
+    repeats = Counter[str]()
     for spans in events.values():
         last_ends: dict[str, float] = {}
         for span in spans:
             lengths.setdefault(span.label, []).append(span.duration / hop)
             if span.onset - last_ends.get(span.label, -np.inf) < 2 * hop:
-                repeating.add(span.label)
+                repeats[span.label] += 1
             last_ends[span.label] = span.offset
     if not lengths.keys() & set(backgrounds):
         raise KaeError("a perceptron needs a background to train against")
@@ -116,9 +120,19 @@ def _plan_sounds(events: Labels, hop: float, states: int, backgrounds: Collectio
         count = 1 if name in backgrounds else int(np.clip(np.median(own) // 2, 1, states))
         stays = np.diff(_state_edges(own, count))
         topology = Topology.single_state(BACKGROUND_FRAMES) if name in backgrounds else Topology.chain(stays.mean(0))
-        sounds.append(Sound(name, name in backgrounds, topology, repeats=count > 1 and name in repeating))
+        sounds.append(
+            Sound(name, name in backgrounds, topology, repeats=count > 1 and repeats[name] > REPEATING_SHARE * len(own))
+        )
         frames.append(np.maximum(stays.sum(0), 1))
     return sounds, np.concatenate(frames)
+
+
+def _offsets(sounds: Sequence[Sound], frames: Floats, priors: Floats) -> Floats:
+    """Undo half of the balancing, and make the effects equally likely: their shares of the data are mostly chance."""
+    wanted, owners = np.sqrt(priors * frames / frames.sum()), column_owners(sounds)
+    shares, is_effect = np.bincount(owners, wanted), np.array([not sound.background for sound in sounds])
+    wanted *= np.where(is_effect, shares[is_effect].mean() / shares, 1)[owners]
+    return as_float32(np.log(wanted / priors))
 
 
 def _state_edges(lengths: Floats, states: int) -> Floats:
@@ -160,9 +174,9 @@ class _Examples:
             columns = self._columns(times / hop, spans, hop)
             kept = (columns >= 0) & (times >= start) & (times < end) & (rng.random(len(times)) < self.chances[columns])
             if kept.any():
-                inputs.append(self.front_end.expand(features)[kept].astype(np.float16))
+                inputs.append(self._estranged(self.front_end.expand(features), kept, rng).astype(np.float16))
                 targets.append(columns[kept])
-        width = self.front_end.width
+        width = len(self.front_end.distances)
         return np.vstack([np.zeros((0, width), np.float16), *inputs]), np.hstack([np.zeros(0, int), *targets])
 
     def _columns(self, frames: Floats, spans: Sequence[Event], hop: float) -> Ints:
@@ -173,6 +187,14 @@ class _Examples:
             edges = frames.searchsorted(span.onset / hop + _state_edges(np.array([span.duration / hop]), states)[0])
             columns[edges[0] : edges[-1]] = first + np.repeat(np.arange(states), np.diff(edges))
         return columns
+
+    def _estranged(self, inputs: Floats, kept: Bools, rng: np.random.Generator) -> Floats:
+        """The kept rows. A few clips show a sound at few lengths and beside few others, which must not be learnt."""
+        rows, distances = inputs[kept], self.front_end.distances
+        swapped = rng.random((len(rows), 1)) < self.settings.estranged
+        before, after = 2 ** rng.uniform(2, self.front_end.octaves - 1, (2, len(rows), 1))
+        swapped = swapped & ((distances < -before) | (distances > after))
+        return np.where(swapped, inputs[rng.integers(len(inputs), size=len(rows))], rows)
 
     def _colour(self, rng: np.random.Generator) -> Floats:
         """The power gains of a random level and a random smooth equaliser."""

@@ -19,6 +19,7 @@ from kae.search.durations import Duration
 log = logging.getLogger(__name__)
 
 LEAST_EVENTS_TO_CALIBRATE = 30
+COSTLY_STATES, GAIN_WORTH_THE_COST = 1000, 0.01  # so many more make the search slower than the scoring
 PENALTIES = (0.0, 2.0, 4.0, 6.0, 9.0, 13.0, 18.0, 25.0)
 
 
@@ -26,6 +27,7 @@ PENALTIES = (0.0, 2.0, 4.0, 6.0, 9.0, 13.0, 18.0, 25.0)
 class TuningSettings:
     rounds: int = 2  # over all the values; 0 tunes nothing
     per_effect: float = 0.5  # the share of each effect's own best bias that is applied; a small split overfits it
+    longest_minimum: float = 600.0  # seconds; the most that an effect gets as its minimum duration
     least_gain: float = 0.001  # of F1; smaller ones are chance
     false_alarm_cost: float = 0.0  # F1 given up to lower the share of background time called an effect by 1
 
@@ -71,7 +73,7 @@ def overlaps(events: Sequence[Event], others: Sequence[Event], *, same_label: bo
     return covered
 
 
-def with_durations(model: Model, events: Iterable[Event]) -> Model:
+def with_durations(model: Model, events: Iterable[Event], longest_minimum: float = np.inf) -> Model:
     """Give each effect a duration model and a minimum duration, from its labelled events."""
     lengths = defaultdict(list)
     for event in events:
@@ -81,7 +83,7 @@ def with_durations(model: Model, events: Iterable[Event]) -> Model:
             sound,
             # A chain that must be passed to its end is its own duration model.
             duration=Duration.fit(seen) if sound.topology.exits[0] else None,
-            min_duration=float(np.quantile(seen, 0.1)) / 2,
+            min_duration=min(float(np.quantile(seen, 0.1)) / 2, longest_minimum),
         )
         if not sound.background and (seen := lengths[sound.name])
         else sound
@@ -116,9 +118,10 @@ def tune(model: Model, development: Development, settings: TuningSettings | None
             climber.walk(lambda m, way, name=name: with_bias(m, [name], way * 0.5 / m.decoding.scale**0.5))
         climber.move_to(_between(common, climber.model, settings.per_effect))
     if any(sound.duration for sound in model.sounds):
-        without = climber.merit
-        with_them = climber.choose([with_decoding(climber.model, durations=True)])
-        log.info("Development merit with durations: %.3f; without: %.3f", with_them, without)
+        without, timed = climber.merit, with_decoding(climber.model, durations=True)
+        if len(timed.graph.columns) > len(climber.model.graph.columns) + COSTLY_STATES:
+            climber.least_gain = max(climber.least_gain, GAIN_WORTH_THE_COST)
+        log.info("Development merit with durations: %.3f; without: %.3f", climber.choose([timed]), without)
     decoding = climber.model.decoding
     log.info("Tuned: scale %.3g, penalty %.3g; development merit %.3f", decoding.scale, decoding.penalty, climber.merit)
     return climber.model
@@ -133,7 +136,7 @@ class _Climber:
     MOST_STEPS = 6
 
     def __init__(self, model: Model, measure: Callable[[Model], float], least_gain: float) -> None:
-        self._measure, self._least_gain = measure, least_gain
+        self._measure, self.least_gain = measure, least_gain
         self.move_to(model)
 
     def move_to(self, model: Model) -> None:
@@ -142,7 +145,7 @@ class _Climber:
     def choose(self, candidates: Iterable[Model]) -> float:
         """Move to the best candidate if it is better, and give its merit."""
         merit, model = max(((self._measure(model), model) for model in candidates), key=lambda pair: pair[0])
-        if merit > self.merit + self._least_gain:
+        if merit > self.merit + self.least_gain:
             self.model, self.merit = model, merit
         return merit
 

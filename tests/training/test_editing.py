@@ -1,0 +1,103 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import kae
+from kae.augment.synthesis import backgrounds
+from kae.errors import KaeError
+from kae.gmm.selection import learn_selection
+from kae.model.description import describe
+from kae.search.grammar import Grammar
+from kae.training import rehearsal
+from kae.training.columns import only_columns, with_mixtures
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_rehearsal():
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in {"VARIANTS": 20, "SOUNDTRACKS": 1, "BEDS": (backgrounds.steady,)}.items():
+            patch.setattr(rehearsal, name, value)
+        yield
+
+
+@pytest.fixture(scope="module")
+def buzzes(toys, tmp_path_factory):
+    return toys.write_clips(tmp_path_factory.mktemp("clips"), ["buzz"]) / "buzz"
+
+
+@pytest.fixture(scope="module")
+def added(trained, buzzes):
+    return kae.add_sound(trained.model, "buzz", buzzes, groups=["insects"])
+
+
+def scores(model, toys):
+    return kae.Detector(model).score(toys.scene(["beep", "buzz"], 3)[0])
+
+
+def test_the_new_sound_is_found_and_the_others_keep_their_scores(toys, trained, added, tmp_path):
+    kae.save_model(added, tmp_path / "model")
+    assert toys.heard(tmp_path / "model", ["beep", "buzz", "rise"]) == ["beep", "buzz", "rise"]
+    before = scores(trained.model, toys)
+    assert np.array_equal(scores(tmp_path / "model", toys)[:, : before.shape[1]], before)
+    assert added.sounds[:-1] == trained.model.sounds
+    assert added.grammar.groups == {"all": ["beep", "rise"], "insects": ["buzz"]}
+
+
+def test_a_removed_effect_counts_as_background_and_may_come_back(toys, added, buzzes, tmp_path):
+    kae.save_model(kae.remove_sound(added, "Buzz"), tmp_path / "model")
+    assert describe(kae.load_model(tmp_path / "model"))["removed"] == ["buzz"]
+    assert sorted(describe(kae.load_model(tmp_path / "model"))["sounds"]) == ["background", "beep", "rise"]
+    assert toys.heard(tmp_path / "model", ["buzz", "beep"], backgrounds=True) == ["background", "beep", "background"]
+    assert toys.heard(kae.add_sound(tmp_path / "model", "buzz", buzzes), ["buzz", "beep"]) == ["buzz", "beep"]
+
+
+def test_a_background_stops_false_alarms_and_its_removal_undoes_it(toys, trained, tmp_path):
+    counted = replace(trained.model, grammar=Grammar(counts={"background": {"beep": 5}, "beep": {"background": 5}}))
+    model = kae.add_sound(counted, "fridge", toys.write_clips(tmp_path, ["bleep"]), background=True)
+    assert toys.heard(counted, ["bleep", "beep"]) != ["beep"] == toys.heard(model, ["bleep", "beep"])
+    undone = kae.remove_sound(model, "fridge")
+    assert np.array_equal(scores(undone, toys), scores(counted, toys))
+    assert undone.grammar == counted.grammar
+
+
+@pytest.mark.parametrize("trained", ["gmm"], indirect=True)
+def test_gaussian_selection_survives_new_and_lost_columns(trained):
+    scorer = trained.model.scorer
+    frames = np.random.default_rng(0).normal(size=(300, len(scorer.standardise.mean))).astype(np.float32)
+    scorer = replace(scorer, selection=learn_selection(scorer.bank, frames))
+    before = scorer.selection.scores(scorer.bank, frames)
+    more = with_mixtures(scorer, scorer.bank.mixtures[:1])
+    expected = np.hstack([before, scorer.bank.scores(frames)[:, :1]])
+    assert np.allclose(more.selection.scores(more.bank, frames), expected)
+    fewer = only_columns(replace(trained.model, scorer=scorer), np.arange(scorer.columns) > 0)
+    assert np.allclose(fewer.selection.scores(fewer.bank, frames), before[:, 1:])
+
+
+def test_the_shipped_model_takes_and_loses_sounds_by_command(kae, toys, buzzes, tmp_path):
+    assert kae("add", "buzz", *buzzes.iterdir(), "-o", tmp_path / "more", "--group", "violent")[0] == 0
+    assert toys.heard(tmp_path / "more", ["buzz"]) == ["buzz"]
+    assert kae("remove", "--model", tmp_path / "more", "buzz", "-o", tmp_path / "less")[0] == 0
+    assert toys.heard(tmp_path / "less", ["buzz"]) == []
+    for output in ("more", "more/inside"):
+        assert kae("remove", "--model", tmp_path / "more", "buzz", "-o", tmp_path / output)[0] == 2
+
+
+@pytest.mark.parametrize(
+    ("edit", "complaint"),
+    [
+        (lambda model, clips: kae.add_sound(model, "Beep", clips), "already has the sound 'beep'"),
+        (lambda model, clips: kae.add_sound(model, " ", clips), "needs a name"),
+        (lambda model, clips: kae.add_sound(model, "x", clips / "gone.wav"), "gone.wav"),
+        (lambda model, clips: kae.add_sound(model, "x", clips, background=True, groups=["g"]), "no Effect Group"),
+        (lambda model, clips: kae.remove_sound(model, "bep"), "the nearest is 'beep'"),
+        (lambda model, clips: kae.remove_sound(model, "background"), "only background"),
+        (lambda model, clips: kae.remove_sound(kae.remove_sound(model, "beep"), "rise"), "only effect"),
+    ],
+)
+def test_wrong_edits_are_refused(buzzes, edit, complaint):
+    with pytest.raises(KaeError, match=complaint):
+        edit(STORED / "mlp", buzzes)

@@ -1,0 +1,57 @@
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+from scipy.special import log_softmax
+
+import kae
+from kae.features.spectrum import Framing
+from kae.mlp.front_end import BANDS, COLUMNS, SILENT_POWER, PooledFrontEnd
+from kae.mlp.perceptron import PerceptronSettings, fit_perceptron, gradients
+
+STORED = Path(__file__).parent / "stored"
+
+
+def test_gradients_equal_finite_differences():
+    rng = np.random.default_rng(0)
+    layers = [rng.normal(size=(a + 1, b)) for a, b in pairwise((4, 5, 3, 2))]
+    inputs, goals, masks = rng.normal(size=(7, 4)), rng.dirichlet([1, 1], 7), [rng.random((7, n)) for n in (5, 3)]
+
+    def loss(flat, index):
+        values = inputs
+        for number, layer in enumerate(layers):
+            layer = flat.reshape(layer.shape) if number == index else layer
+            values = values @ layer[:-1] + layer[-1]
+            values = np.maximum(values, 0) * masks[number] if number < 2 else log_softmax(values, 1)
+        return -(goals * values).sum(1).mean()
+
+    for index, slope in enumerate(gradients(layers, inputs, goals, masks)):
+        assert np.allclose(slope.ravel(), approx_fprime(layers[index].ravel(), loss, 1e-7, index), atol=1e-4)
+
+
+def test_it_learns_what_no_line_separates_beside_a_constant_input():
+    rng = np.random.default_rng(0)
+    inputs = np.column_stack([rng.normal(size=(2000, 2)), np.zeros(2000)]).astype(np.float32)
+    targets = (inputs[:, 0] * inputs[:, 1] > 0).astype(int)
+    settings = PerceptronSettings((16,), 300, 0.02, input_noise=0.0)
+    perceptron = fit_perceptron(inputs + 50, targets, np.array([0.5, 0.5]), settings, rng)
+    assert np.mean(perceptron.run(inputs + 50)[1].argmax(1) == targets) > 0.95
+
+
+def test_the_widest_pools_are_plain_means_and_a_cut_changes_nothing():
+    front_end = PooledFrontEnd(Framing(8000, 256, 128), 6)
+    features = np.random.default_rng(0).random((400, COLUMNS), np.float32)
+    whole = front_end.expand(features)
+    groups = (features[:, :BANDS] + SILENT_POWER).reshape(400, -1, 4).sum(2)
+    assert np.allclose(whole[200, -20:], np.log([*groups[233:265].mean(0), *groups[136:168].mean(0)]), atol=1e-5)
+    back, ahead = front_end.context
+    assert np.array_equal(front_end.expand(features[200 - back : 201 + ahead])[back], whole[200])
+
+
+@pytest.mark.parametrize(("kind", "labels"), [("mlp", ["rise", "beep"]), ("extended", ["rise", "buzz", "beep"])])
+def test_stored_models_still_load_and_detect(toys, kind, labels):
+    model = kae.load_model(STORED / kind)
+    assert model.scorer.kind == kind
+    assert toys.heard(model, labels) == labels

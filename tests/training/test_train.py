@@ -1,0 +1,109 @@
+import errno
+import json
+import sys
+
+import numpy as np
+import pytest
+
+import kae
+from kae import storage
+from kae.audio import write_audio
+from kae.files import locked
+from kae.jobs import Runner
+from kae.labels import write_labels
+from kae.recipe import automatic, training
+
+ALONE = Runner(jobs=1)
+
+
+def test_it_finds_its_sounds_at_their_times_and_nothing_in_silence(toys, trained):
+    samples, truth = toys.scene(["rise", "beep", "beep"], 7)
+    detector = kae.Detector(trained.model)
+    found = detector.detect(samples, toys.rate)
+    assert [event.label for event in found] == [event.label for event in truth]
+    assert np.allclose(*([(e.onset, e.offset) for e in own] for own in (found, truth)), atol=0.13)
+    assert trained.held_out
+    assert detector.detect(np.zeros(3 * toys.rate), toys.rate) == []
+
+
+def test_a_sound_that_repeats_without_a_pause_is_counted_live_and_in_files(toys, tmp_path):
+    truth = {}
+    for index in range(3):
+        samples, truth[f"{index}.wav"] = toys.scene(["rise"] * 8, index, pause=0)
+        write_audio(tmp_path / f"{index}.wav", samples, toys.rate)
+    write_labels(tmp_path / "events.tsv", truth)
+    detector = kae.Detector(kae.train(tmp_path, settings=toys.quick | {"development": {"share": 0}}).model)
+    samples, stream = toys.scene(["rise"] * 5, 9, pause=0)[0], detector.stream(toys.rate)
+    live = [event for block in np.array_split(samples, 20) for event in stream.push(block)] + stream.finish()
+    assert len(live) == 5
+    assert [e.onset for e in live] == [e.onset for e in detector.detect(samples, toys.rate)]
+
+
+def test_one_clip_of_one_sound_and_no_background_trains_with_warnings(toys, tmp_path, kae, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.setattr(automatic, "STAND_INS", [(make, 2, sound) for make, _, sound in automatic.STAND_INS[:2]])
+    label, data, model = "=SUM(A1) <b> 'é' $x", tmp_path / "-my [sounds]", tmp_path / "a model"
+    (toys.write_clips(data, ["rise"], 1) / "rise").rename(data / label)
+    (tmp_path / "quick.toml").write_text("[augmentation]\nminutes = 1\n[mlp]\nvariants = 1\nperceptron.hidden = [24]")
+    status, out, err = kae(
+        "train", data, "-o", model, "--steps", 200, "--hop", 0.016, "--settings", tmp_path / "quick.toml"
+    )
+    assert status == 0
+    assert "only one example" in err
+    assert "one sound alone" in err
+    assert "the training data itself" in out
+    assert json.loads(kae("info", "--model", model, "--json")[1])["sounds"] == [label, "background"]
+    assert toys.heard(model, ["rise"]) == [label]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["-my [sounds]", "a model", "quick.toml"]
+
+
+@pytest.mark.parametrize("saves_that_succeed", [1, 2, 3])
+def test_after_a_full_disk_a_rerun_does_only_the_rest(toys, scenes, tmp_path, monkeypatch, saves_that_succeed):
+    kae.train(scenes, tmp_path / "undisturbed", settings=toys.quick, runner=ALONE)
+    save, learn, saves, lessons = np.savez, training.train_perceptron, [], []
+
+    def filling(*args, **options):
+        saves.append(save(*args, **options))
+        if len(saves) == saves_that_succeed + 1:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(np, "savez", filling)
+    with pytest.raises(OSError, match="No space"):
+        kae.train(scenes, tmp_path / "model", settings=toys.quick, runner=ALONE)
+    assert not (tmp_path / "model").exists()
+    monkeypatch.setattr(training, "train_perceptron", lambda *args: lessons.append(1) or learn(*args))
+    kae.train(scenes, tmp_path / "model", settings=toys.quick, runner=ALONE)
+    assert len(lessons) == (saves_that_succeed < 3)
+    assert storage.read_header(tmp_path / "model") == storage.read_header(tmp_path / "undisturbed")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["model", "undisturbed"]
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        (["--hop", -1], "hop"),
+        (["--hop", "nan"], "expected a number"),
+        (["--rate", 0], "rate"),
+        (["--rate", 10**9], "rate"),
+        (["--hold-out", 1], "share"),
+        (["--states", 0], "states"),
+        (["--seed", -1], "negative"),
+        (["--min-duration", -1], "negative"),
+        (["--background", "beep,rise"], "no sound to detect"),
+        (["--classifier", "--rate", 8000], "chooses its own"),
+        (["--model", "other"], "kae add"),
+    ],
+)
+def test_wrong_options_are_named_before_training(kae, scenes, tmp_path, words, complaint):
+    status, _, err = kae("train", scenes, "-o", tmp_path / "model", "--nj", 1, *words)
+    assert status
+    assert complaint in err.splitlines()[-1]
+    assert "Training" not in err
+
+
+def test_the_output_never_replaces_the_data_or_meets_another_run(kae, scenes, tmp_path):
+    for output in (scenes, scenes / "events.tsv"):
+        assert kae("train", scenes, "-o", output)[0] == 1
+    assert (scenes / "events.tsv").is_file()
+    with locked(tmp_path / ".busy.model"):
+        assert "another run" in kae("train", scenes, "-o", tmp_path / "model")[2]
