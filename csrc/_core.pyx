@@ -5,6 +5,7 @@ import os
 
 import numpy as np
 
+from libc.math cimport INFINITY, expf
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport INT32_MAX, int32_t
 
@@ -256,6 +257,46 @@ def forward_backward(const float[:, ::1] scores not None, const int32_t[::1] sta
                                            &log_likelihood)
     checked(status)
     return posteriors, counts, log_likelihood
+
+
+def path_runs(const int32_t[::1] path not None, const float[:, ::1] scores not None,
+              const int32_t[::1] first_columns not None, const int32_t[::1] owners not None,
+              const float[::1] biases not None, const int32_t[::1] judged not None,
+              const int32_t[::1] repeats not None, float scale, Py_ssize_t offset):
+    """Cut a path of columns, which begins at frame `offset`, where its sound changes or one that `repeats` restarts.
+
+    Gives each run's sound, start, end, summed posterior (if its sound is `judged`), summed score, and first and
+    last column. A frame's posterior sets its sound's best state against those of the others.
+    """
+    cdef Py_ssize_t sounds = biases.shape[0], frames = path.shape[0], t = 0, start, other, column
+    cdef int32_t sound
+    cdef double posterior_sum, score_sum
+    cdef float best, top, total
+    require(sounds >= 1 and first_columns.shape[0] - 1 == judged.shape[0] == repeats.shape[0] == sounds
+            and owners.shape[0] == scores.shape[1] and frames <= scores.shape[0], "the shapes differ")
+    require(rising(first_columns, 1, scores.shape[1]) and within(owners, sounds) and within(path, scores.shape[1]),
+            "a column or a sound lies outside its range")
+    cdef float[::1] merits = np.empty(sounds, np.float32)
+    runs = []
+    while t < frames:
+        start, sound, posterior_sum, score_sum = t, owners[path[t]], 0, 0
+        while t == start or (t < frames and owners[path[t]] == sound
+                             and not (repeats[sound] and path[t] < path[t - 1])):
+            score_sum += scores[t, path[t]]
+            if judged[sound]:
+                top, total = -INFINITY, 0
+                for other in range(sounds):
+                    best = -INFINITY
+                    for column in range(first_columns[other], first_columns[other + 1]):
+                        best = max(best, scores[t, column])
+                    merits[other] = scale * (best + biases[other])
+                    top = max(top, merits[other])
+                for other in range(sounds):
+                    total += expf(merits[other] - top)
+                posterior_sum += expf(merits[sound] - top) / total
+            t += 1
+        runs.append((sound, offset + start, offset + t, posterior_sum, score_sum, path[start], path[t - 1]))
+    return runs
 
 
 cdef class Search:

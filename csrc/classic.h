@@ -10,9 +10,9 @@
 enum { ENERGY, CROSSINGS, SHARES, BRIGHTNESS = SHARES + KAE_BANDS, BANDWIDTH, CEPSTRA,
        FLUX = CEPSTRA + KAE_CEPSTRA, HARMONICITY = FLUX + KAE_BANDS };
 
-static vec crossing_rate(const vec *frame, int size) {
+static vec crossing_rate(const spectra *s, int size, vec mean) {
     ivec count = {0};
-    for (int i = 1; i < size; i++) count -= (frame[i] < 0) ^ (frame[i - 1] < 0);
+    for (int i = 1; i < size; i++) count -= (s->work[s->place[i]] < mean) ^ (s->work[s->place[i - 1]] < mean);
     return __builtin_convertvector(count, vec) / (float)size;
 }
 
@@ -43,7 +43,7 @@ static void describe_cepstrum(const vec *band, int bands, const float *dct, vec 
 
 /* The unit of the logarithm cancels in the scaling to unit norm. */
 static void describe_flux(spectra *s, int bins, const int32_t *edges, vec *flux) {
-    vec *level = s->frame, squares = splat(1e-12f);
+    vec *level = s->spare, squares = splat(1e-12f);
     for (int k = 0; k < bins; k++) level[k] = vlog(s->power[k]), squares += level[k] * level[k];
     vec norm = vsqrt(squares);
     for (int b = 0; b < KAE_BANDS; b++) {
@@ -55,9 +55,9 @@ static void describe_flux(spectra *s, int bins, const int32_t *edges, vec *flux)
 
 /* The period in samples, or 0 for an unpitched frame. The autocorrelation is the transform of the power. */
 static vec find_period(spectra *s, int size, const kae_classic *classic) {
-    for (int k = 0; k < size; k++) s->frame[k] = s->power[k <= size / 2 ? k : size - k];
+    for (int k = 0; k < size; k++) s->work[s->place[k]] = s->power[k <= size / 2 ? k : size - k];
     transform(s, size);
-    vec *r = s->frame, unused, period = {0}, best = splat(-INFINITY);
+    vec *r = s->spare, unused, period = {0}, best = splat(-INFINITY);
     for (int lag = 0; lag <= classic->max_lag + 1; lag++) real_bin(s, size, lag, r + lag, &unused);
     vec unit = 1.0f / r[0];
     for (int lag = 0; lag <= classic->max_lag + 1; lag++) r[lag] *= unit * classic->lag_gain[lag];
@@ -118,10 +118,9 @@ static int classic_features(const kae_signal *signal, const kae_classic *classic
     if (open_spectra(&s, signal)) return KAE_NO_MEMORY;
     int bins = signal->fft_size / 2 + 1;
     for (ptrdiff_t first = 0, frames = frame_count(signal); first < frames; first += LANES) {
-        vec features[KAE_FEATURES];
-        load_frames(&s, signal, first);
-        features[CROSSINGS] = crossing_rate(s.frame, signal->window_size);
-        analyse_frames(&s, signal, POWER_FLOOR);
+        vec features[KAE_FEATURES], mean = load_frames(&s, signal, first);
+        features[CROSSINGS] = crossing_rate(&s, signal->window_size, mean);
+        analyse_frames(&s, signal, mean, POWER_FLOOR);
         vec total = describe_shape(s.power, bins, classic, features);
         describe_cepstrum(s.band, signal->bands, classic->dct, features + CEPSTRA);
         describe_flux(&s, bins, classic->flux_edges, features + FLUX);

@@ -4,33 +4,35 @@
 
 typedef struct {
     vec *memory;
-    vec *frame; /* [fft_size] */
-    vec *work;  /* [fft_size], as complex pairs */
+    vec *work;  /* [fft_size]: samples at their `place`, and after the transform complex pairs */
+    vec *spare; /* [fft_size / 2 + 1] */
     vec *power; /* [fft_size / 2 + 1] */
     vec *band;  /* [bands] */
     float *cosine, *sine; /* [fft_size / 2 + 1] */
-    int32_t *reversed;    /* [fft_size / 2] */
+    int32_t *place;       /* [fft_size]: pairs of samples in bit-reversed order */
     int32_t *filter_span; /* [bands][2]: the bins in which each filter is not zero */
 } spectra;
 
 static int open_spectra(spectra *s, const kae_signal *signal) {
     int size = signal->fft_size, half = size / 2, bins = half + 1, bands = signal->bands;
-    s->memory = new_vectors((size_t)2 * size + bins + bands + (3 * bins + 2 * bands) / LANES + 1);
+    s->memory = new_vectors((size_t)size + 2 * bins + bands + (4 * bins + 2 * bands) / LANES + 1);
     if (!s->memory) return KAE_NO_MEMORY;
-    s->frame = s->memory;
-    s->work = s->frame + size;
+    s->work = s->memory;
     s->power = s->work + size;
-    s->band = s->power + bins;
+    s->spare = s->power + bins;
+    s->band = s->spare + bins;
     s->cosine = (float *)(s->band + bands);
     s->sine = s->cosine + bins;
-    s->reversed = (int32_t *)(s->sine + bins);
-    s->filter_span = s->reversed + bins;
+    s->place = (int32_t *)(s->sine + bins);
+    s->filter_span = s->place + size;
+    double re = 1, im = 0, turn_re = cos(2 * M_PI / size), turn_im = -sin(2 * M_PI / size);
     for (int k = 0; k < bins; k++) {
-        s->cosine[k] = (float)cos(2 * M_PI * k / size);
-        s->sine[k] = (float)-sin(2 * M_PI * k / size);
+        s->cosine[k] = (float)re, s->sine[k] = (float)im;
+        double turned = re * turn_re - im * turn_im;
+        im = re * turn_im + im * turn_re, re = turned;
     }
-    s->reversed[0] = 0;
-    for (int k = 1; k < half; k++) s->reversed[k] = s->reversed[k / 2] / 2 + (k % 2) * (half / 2);
+    s->place[0] = 0;
+    for (int i = 1; i < size; i++) s->place[i] = i % 2 ? s->place[i - 1] + 1 : s->place[i / 4 * 2] / 2 + i / 2 % 2 * half;
     for (int b = 0; b < bands; b++) {
         const float *filter = signal->filters + (size_t)b * bins;
         int low = 0, high = bins;
@@ -45,40 +47,43 @@ static int open_spectra(spectra *s, const kae_signal *signal) {
 static ptrdiff_t frame_count(const kae_signal *signal) { return (signal->length + signal->hop - 1) / signal->hop; }
 
 static ptrdiff_t mirrored(ptrdiff_t index, ptrdiff_t length) {
-    index = (index < 0 ? -1 - index : index) % (2 * length);
+    index = index < 0 ? -1 - index : index;
+    if (index >= 2 * length) index %= 2 * length;
     return index < length ? index : 2 * length - 1 - index;
 }
 
-/* Fills s->frame with the frames from `first` on, less their means. The signal is mirrored at its ends. */
-static void load_frames(spectra *s, const kae_signal *signal, ptrdiff_t first) {
-    int size = signal->window_size;
-    ptrdiff_t hop = signal->hop, start = first * hop - (size - hop) / 2;
-    int inside = start >= 0 && start + (LANES - 1) * hop + size <= signal->length;
-    vec sum = {0};
-    for (int i = 0; i < size; i++) {
-        vec x = {0};
-        if (inside) {
-#pragma GCC unroll 16
-            for (int lane = 0; lane < LANES; lane++) x[lane] = signal->samples[start + lane * hop + i];
-        } else {
-            for (int lane = 0; lane < LANES; lane++)
-                x[lane] = signal->samples[mirrored(start + lane * hop + i, signal->length)];
-        }
-        s->frame[i] = x = choose(vabs(x) < MAX_SAMPLE, x, splat(0));
-        sum += x;
-    }
-    vec mean = sum / (float)size;
-    for (int i = 0; i < size; i++) s->frame[i] -= mean;
+static void copy_mirrored(const kae_signal *signal, ptrdiff_t start, float *out) {
+    for (int i = 0; i < LANES; i++) out[i] = signal->samples[mirrored(start + i, signal->length)];
 }
 
-/* Transforms the real s->frame as a complex signal of half the length, two radix-2 passes at a time. */
+INLINE vec load_mirrored(const kae_signal *signal, ptrdiff_t start) {
+    if (__builtin_expect(start >= 0 && start + LANES <= signal->length, 1)) return load(signal->samples + start);
+    float edge[LANES];
+    copy_mirrored(signal, start, edge);
+    return load(edge);
+}
+
+/* Fills s->work with the frames from `first` on, and returns their means. The signal is mirrored at its ends. */
+static vec load_frames(spectra *s, const kae_signal *signal, ptrdiff_t first) {
+    int size = signal->window_size;
+    ptrdiff_t hop = signal->hop, start = first * hop - (size - hop) / 2;
+    vec sum = {0};
+    for (int i = 0; i < size; i += LANES) {
+        vec block[LANES];
+#pragma GCC unroll 16
+        for (int lane = 0; lane < LANES; lane++) block[lane] = load_mirrored(signal, start + lane * hop + i);
+        transpose(block);
+#pragma GCC unroll 16
+        for (int j = 0; j < LANES; j++)
+            if (i + j < size) sum += s->work[s->place[i + j]] = choose(vabs(block[j]) < MAX_SAMPLE, block[j], splat(0));
+    }
+    return sum / (float)size;
+}
+
+/* Transforms the real signal in s->work as a complex one of half the length, two radix-2 passes at a time. */
 static void transform(spectra *s, int size) {
     int half = size / 2, span = 1;
     vec *z = s->work;
-    for (int k = 0; k < half; k++) {
-        z[2 * k] = s->frame[2 * s->reversed[k]];
-        z[2 * k + 1] = s->frame[2 * s->reversed[k] + 1];
-    }
     if (__builtin_ctz(half) % 2) {
         for (vec *a = z; a < z + size; a += 4) {
             vec re = a[2], im = a[3];
@@ -114,11 +119,11 @@ INLINE void real_bin(const spectra *s, int size, int k, vec *re, vec *im) {
     *im = 0.5f * (a[1] - b[1] + odd_re * s->sine[k] + odd_im * s->cosine[k]);
 }
 
-/* From s->frame to s->power and s->band. */
-static void analyse_frames(spectra *s, const kae_signal *signal, float power_floor) {
+/* From the loaded frames to s->power and s->band. */
+static void analyse_frames(spectra *s, const kae_signal *signal, vec mean, float power_floor) {
     int size = signal->fft_size, bins = size / 2 + 1;
-    for (int i = 0; i < signal->window_size; i++) s->frame[i] *= signal->window[i];
-    for (int i = signal->window_size; i < size; i++) s->frame[i] = splat(0);
+    for (int i = 0; i < signal->window_size; i++) s->work[s->place[i]] = (s->work[s->place[i]] - mean) * signal->window[i];
+    for (int i = signal->window_size; i < size; i++) s->work[s->place[i]] = splat(0);
     transform(s, size);
     for (int k = 0; k < bins; k++) {
         vec re, im;
@@ -142,8 +147,7 @@ static int band_powers(const kae_signal *signal, float *out) {
     spectra s;
     if (open_spectra(&s, signal)) return KAE_NO_MEMORY;
     for (ptrdiff_t first = 0, frames = frame_count(signal); first < frames; first += LANES) {
-        load_frames(&s, signal, first);
-        analyse_frames(&s, signal, 0);
+        analyse_frames(&s, signal, load_frames(&s, signal, first), 0);
         store_frames(s.band, signal->bands, first, frames, out);
     }
     free(s.memory);

@@ -29,6 +29,36 @@ INLINE vec vmax(vec a, vec b) {
 #endif
 }
 
+/* The lanes of the lower or upper halves of two vectors, taken in turn. */
+#define ZIP2(at) at, at + LANES, at + 1, at + 1 + LANES
+#define ZIP4(at) ZIP2(at), ZIP2(at + 2)
+#if LANES == 16
+#define ZIP(at) ZIP4(at), ZIP4(at + 4)
+#elif LANES == 8
+#define ZIP(at) ZIP4(at)
+#else
+#define ZIP(at) ZIP2(at)
+#endif
+#ifdef __clang__
+#define INTERLEAVE(a, b, at) __builtin_shufflevector(a, b, ZIP(at))
+#else
+#define INTERLEAVE(a, b, at) __builtin_shuffle(a, b, (ivec){ZIP(at)})
+#endif
+
+INLINE void transpose(vec rows[LANES]) {
+#pragma GCC unroll 4
+    for (int round = 0; round < __builtin_ctz(LANES); round++) {
+        vec next[LANES];
+#pragma GCC unroll 8
+        for (int i = 0; i < LANES / 2; i++) {
+            next[2 * i] = INTERLEAVE(rows[i], rows[i + LANES / 2], 0);
+            next[2 * i + 1] = INTERLEAVE(rows[i], rows[i + LANES / 2], LANES / 2);
+        }
+#pragma GCC unroll 16
+        for (int i = 0; i < LANES; i++) rows[i] = next[i];
+    }
+}
+
 INLINE vec vsqrt(vec x) {
     for (int lane = 0; lane < LANES; lane++) x[lane] = sqrtf(x[lane]);
     return x;

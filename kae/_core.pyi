@@ -26,6 +26,17 @@ def accumulate(rows: Floats, frames: Floats, weights: Floats) -> tuple[Floats, f
 def forward_backward(
     scores: Floats, starts: Ints, initial: Floats, transitions: Floats
 ) -> tuple[Floats, Floats, float]: ...
+def path_runs(
+    path: Ints,
+    scores: Floats,
+    first_columns: Ints,
+    owners: Ints,
+    biases: Floats,
+    judged: Ints,
+    repeats: Ints,
+    scale: float,
+    offset: int,
+) -> list[tuple[int, int, int, float, float, int, int]]: ...
 
 class Search:
     def __init__(

@@ -5,12 +5,13 @@ import argparse
 from kae.batch.work import Analyse
 from kae.cli import batch
 from kae.cli.models import about_model, add_detector_arguments, load_detector
+from kae.cli.options import label_list
 from kae.detection.detector import Detector
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_detector_arguments(parser)
-    parser.add_argument("--labels", type=_names, metavar="A,B", help="report only these sounds")
+    parser.add_argument("--labels", type=label_list, metavar="A,B", help="report only these sounds")
     parser.add_argument("--backgrounds", action="store_true", help="list the backgrounds too")
     parser.add_argument(
         "--revise", action="store_true", help="correct unlikely effects by their context, and so wait for its end"
@@ -33,7 +34,3 @@ def _revising(detector: Detector) -> Analyse:
     finder = ContextFinder(detector)
     finder.warm_up()
     return Reviser(finder).events
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]

@@ -5,7 +5,8 @@ from itertools import starmap
 
 import numpy as np
 
-from kae.arrays import Floats, Ints, starts_of
+from kae import _core
+from kae.arrays import Floats, Ints, as_float32, as_int32, starts_of
 from kae.detection.smoother import Run, Smoother
 from kae.errors import UsageError, unknown_name
 from kae.events import Event
@@ -33,9 +34,14 @@ class Decoder:
         self.reported |= ~is_effect & backgrounds
         self.bonus = (model.decoding.scale * SENSITIVITY_RANGE * (sensitivity - 0.5) * is_effect)[self.owners]
         self._tables = SearchTables(model.graph, model.scorer.columns, self.bonus)
-        self._first_columns = starts_of([sound.states for sound in model.sounds])[:-1]
-        self._repeats = np.array([sound.repeats for sound in model.sounds])
-        self._biases = np.array([sound.bias for sound in model.sounds], np.float32)
+        self._layout = (
+            starts_of([sound.states for sound in model.sounds]),
+            as_int32(self.owners),
+            as_float32([sound.bias for sound in model.sounds]),
+            as_int32(self.reported),
+            as_int32([sound.repeats for sound in model.sounds]),
+            min(model.decoding.scale, 1),
+        )
         self._beam = model.decoding.beam + max(0, model.decoding.penalty + max(sound.penalty for sound in model.sounds))
 
     def search(self) -> Viterbi:
@@ -55,17 +61,7 @@ class Decoder:
 
     def runs(self, path: Ints, scores: Floats, start: int) -> list[Run]:
         """Cut a stretch of path, which begins at frame `start`, where its sound changes or starts again."""
-        if not len(path):
-            return []
-        sounds = self.owners[path]
-        starts = np.flatnonzero(np.diff(sounds, prepend=-1) | (self._repeats[sounds] & (np.diff(path, prepend=0) < 0)))
-        ends = np.append(starts[1:], len(path))
-        wanted = np.flatnonzero(self.reported[sounds])
-        posteriors = np.zeros(len(path))
-        posteriors[wanted] = self._posteriors(scores[wanted], sounds[wanted])
-        sums = (np.add.reduceat(v, starts, dtype=np.float64) for v in (posteriors, scores[np.arange(len(path)), path]))
-        parts = (sounds[starts], start + starts, start + ends, *sums, path[starts], path[ends - 1])
-        return list(starmap(Run, zip(*(part.tolist() for part in parts), strict=True)))
+        return list(starmap(Run, _core.path_runs(as_int32(path), as_float32(scores), *self._layout, start)))
 
     def events(self, runs: Iterable[Run], duration: float | None = None) -> list[Event]:
         """The reported ones among finished runs. `duration` keeps the last frame inside the recording."""
@@ -81,13 +77,6 @@ class Decoder:
             offset = offset if duration is None else min(offset, duration)
             events.append(Event(onset, offset, self.model.sounds[run.sound].name, confidence, log_prob))
         return events
-
-    def _posteriors(self, scores: Floats, sounds: Ints) -> Floats:
-        """Each frame's probability of its sound, judged on that frame alone."""
-        by_state = np.ascontiguousarray(scores.T)
-        best = np.array([rows.max(0) for rows in np.split(by_state, self._first_columns[1:])]) + self._biases[:, None]
-        shares = np.exp(min(self.model.decoding.scale, 1) * (best - best.max(0)))
-        return shares[sounds, np.arange(len(sounds))] / shares.sum(0, np.float64)
 
 
 class EventStream:

@@ -27,8 +27,18 @@ GOOD = {
     "forward_backward": {"scores": floats(3, 2), "starts": ints(0, 3), "initial": np.ones(2), "transitions": np.eye(2)},
     "Search": {"first_row": ints(0, 1, 1), "source": ints(16), "weight": floats(1, 16), "column": np.zeros(16, "i4")}
     | {"final": floats(32), "start": 16, "columns": 1, "scale": 1, "beam": 1, "max_delay": 1, "interval": 1},
+    "path_runs": {"path": ints(0, 1), "scores": floats(2, 2), "first_columns": ints(0, 2), "owners": ints(0, 0)}
+    | {"biases": floats(1), "judged": ints(1), "repeats": ints(1), "scale": 1, "offset": 0},
 }
 BAD = {
+    "path_runs": [
+        ("path", ints(0, 2)),
+        ("path", ints(0, 0, 0)),
+        ("first_columns", ints(0, 3)),
+        ("owners", ints(0, 1)),
+        ("owners", ints(0)),
+        ("judged", ints()),
+    ],
     "band_powers": [
         ("window", floats(33)),
         ("window", floats(0)),

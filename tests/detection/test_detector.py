@@ -8,6 +8,7 @@ import pytest
 import soxr
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import softmax
 
 import kae as package
 from kae import Detector
@@ -130,3 +131,10 @@ def test_a_wrong_call_exits_with_2(toy, kae, option, message):
 
 def test_every_public_name_loads():
     assert all(getattr(package, name) for name in package.__all__)
+
+
+def test_confidence_and_log_prob_are_means_over_the_event(toy):
+    scores = np.tile([-3.0, -9, -30, -12, -18, -40], (200, 1)).astype(np.float32)
+    (event,) = Detector(toy.model).decoder.decode(scores)
+    assert event.log_prob == pytest.approx(-3, abs=0.1)
+    assert event.confidence == pytest.approx(softmax(toy.model.decoding.scale * np.array([-3, -12, -18]))[0], abs=1e-4)
