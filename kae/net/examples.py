@@ -12,15 +12,17 @@ from kae.net.frontend import COLUMNS, FrontEnd, network_inputs, row_powers
 ROWS = 192
 LEAD_IN = 64  # rows that only fill the running means
 
-OPENING_CHANCE = 0.25  # the example is the start of a recording
-ALONE_CHANCE = 0.3  # an opening has no background
+OPENING_CHANCE = 0.3  # the example is the start of a recording
+ALONE_CHANCE = 0.38  # an opening has no background
+ALONE_GAP = 25  # rows of silence, at least, after a clip with no background
 NO_EFFECT_CHANCE = 0.1
-DISTRACTOR_SHARES = (0.22,)  # each example draws one: effects come in scenes, with other sounds between
+# Each example draws its share of distractors from these: effects come in scenes, with other sounds between.
+DISTRACTOR_SHARES = (0.08, 0.08, 0.08, 0.08, 0.9)
 BURST_CHANCE = 0.15  # a distractor is cut from a background
 GROUP_CHANCE = 0.6
-BLEND_CHANCE = 0.25  # a second clip of the same sound is laid over the first
+BLEND_CHANCE = 0.3  # a second clip of the same sound is laid over the first
 LONG_CHANCE = 0.03  # an effect goes on for several clips
-DISTORT_CHANCE = 0.4
+DISTORT_CHANCE = 0.5
 EQUALISER_DB = 5.0
 
 
@@ -58,7 +60,7 @@ class Example:
         self.sounds = np.full(self.rows, len(bank.sounds) - 1)
         self.kinds = np.zeros(self.rows, np.int64)
         if (opening and self._chance(ALONE_CHANCE)) or not any(bank.beds):
-            self._lay_foreground(0 if self._chance(0.7) else int(rng.integers(30)))
+            self._lay_foreground(0 if self._chance(0.7) else int(rng.integers(30)), ALONE_GAP)
             return
         self._lay_background()
         if not self._chance(NO_EFFECT_CHANCE * (2 if opening else 1)):
@@ -108,7 +110,7 @@ class Example:
             gains = self._colour(variant, EQUALISER_DB) * _power(self.rng.uniform(-20, -3))
             self.powers += _looped(variant.powers, self.rows) * gains
 
-    def _lay_foreground(self, row: int) -> None:
+    def _lay_foreground(self, row: int, least_gap: int = 4) -> None:
         pools = self._scene()
         while row < self.rows:
             level = _power(self.rng.uniform(*(self.bank.settings.snr_db if self._chance(0.9) else (15, 45))))
@@ -119,7 +121,7 @@ class Example:
                 for _ in range(4 if self._chance(LONG_CHANCE) else 1):
                     other = pool.draw(self.wet, self.rng) if self._chance(BLEND_CHANCE) else None
                     row = self._lay_clip(pool.draw(self.wet, self.rng), row, level, other)
-            row += int(self.rng.integers(4, 45) if self._chance(0.85) else self.rng.integers(45, 130))
+            row += least_gap + int(self.rng.integers(41) if self._chance(0.85) else self.rng.integers(41, 126))
 
     def _scene(self) -> list[Pool]:
         """The effects to draw from: all, or those of one group."""

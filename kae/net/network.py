@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from kae.net.frontend import QUICK_BANDS, SHARP_BANDS
 
 # Rows that each temporal layer looks back and ahead; its three taps are evenly spaced between them.
-TEMPORAL_REACH = ((1, 1), (2, 2), (4, 4), (8, 8), (15, 15), (32, 0))
+TEMPORAL_REACH = ((1, 1), (2, 2), (4, 4), (8, 8), (15, 15), (24, 0), (64, 0))
 SPECTRAL_REACH = 3
 REACH = (
     SPECTRAL_REACH + sum(back for back, _ in TEMPORAL_REACH),
