@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kae.augment import mix_soundtrack
+from kae.augment import hold_out, mix_soundtrack
 from kae.contexts.evaluation import compare
 from kae.contexts.examples import Heard, check_labels, hear
 from kae.contexts.training import train_contexts
@@ -64,21 +64,24 @@ def hear_set(detector: Detector, data_set: DataSet, name: str) -> dict[str, Hear
 
 
 def hear_further_soundtracks(run: Run, detector: Detector) -> Iterator[Heard]:
-    """More like the development set's, from the same held-out sources, and some with no effects at all."""
+    """More like the development set's, from the same held-out sources, and some with no effects at all.
+
+    Each is mixed from one half of the sources, so that cross-validation does not reward an engine for knowing them.
+    """
     further, dev, backgrounds = run.conf.context_mixing, run.conf.development, run.conf.sounds.backgrounds
     if not dev.scenes or not further.minutes + further.quiet_minutes:
         return
     train, rate = DataSet.read(run.data("train")), detector.scorer.rate
     fitted = {utterance.speaker for utterance in DataSet.read(run.data("fit")).data.utterances}
     clips = list(train.only([u for u in train.data.utterances if u.speaker not in fitted]).clips(rate))
-    quiet = [clip for clip in clips if clip.label in backgrounds]
-    settings = replace(dev.mix, speed=further.speed)
-    for kind, (chosen, minutes) in enumerate([(clips, further.minutes), (quiet, further.quiet_minutes)]):
-        count = math.ceil(minutes / LONGEST_MINUTES)
+    settings, halves = replace(dev.mix, speed=further.speed), hold_out(clips, 0.5, dev.seed + 1)
+    for quiet, minutes in ((False, further.minutes), (True, further.quiet_minutes)):
+        count = 2 * math.ceil(minutes / LONGEST_MINUTES / 2)
         for index in range(count):
-            rng = np.random.default_rng([dev.seed, kind, index])
+            chosen = [clip for clip in halves[index % 2] if clip.label in backgrounds or not quiet]
+            rng = np.random.default_rng([dev.seed, quiet, index])
             mixed = mix_soundtrack(chosen, backgrounds, rate, 60 * minutes / count, rng, settings, dev.scenes)
-            yield hear(detector, mixed.samples, rate, mixed.contexts, mixed.events)
+            yield replace(hear(detector, mixed.samples, rate, mixed.contexts, mixed.events), sources=index % 2)
 
 
 def show(run: Run) -> None:

@@ -1,16 +1,16 @@
 """What contexts are learned from: a detector's own output, errors included, labelled from the true contexts."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kae.arrays import Floats, Ints
+from kae.arrays import Bools, Floats, Ints
 from kae.audio import AudioOptions
 from kae.audio.blocks import Audio, open_blocks
 from kae.contexts.grouping import Span, group
-from kae.contexts.scheme import Evidence, Scheme
+from kae.contexts.scheme import CONFIDENCE, Evidence, Scheme
 from kae.contexts.settings import MAX_NODES, NO_CATEGORY, UNKNOWN, ContextSettings
 from kae.contexts.stretches import Listener, Stretch
 from kae.detection.detector import Detector
@@ -18,6 +18,7 @@ from kae.errors import KaeError, unknown_name
 from kae.events import Event
 from kae.model import Model
 
+TRUE_CONFIDENCE = (0.7, 1.0)  # the range from which true effects are given one
 CAUSED_SHARE = 0.2  # of a category's contexts must hold an effect for an arc to be learned
 
 
@@ -28,6 +29,7 @@ class Heard:
     stretch: Stretch
     contexts: Sequence[Event] | None  # None if nobody has labelled them; elsewhere than in them there is no category
     events: Sequence[Event] | None = None
+    sources: int | None = None  # if recordings were mixed from separate sets of sources, the number of its set
 
 
 def hear(
@@ -45,25 +47,45 @@ def hear(
 @dataclass(frozen=True, eq=False)
 class Examples:
     recordings: Ints  # the index of each example's recording
+    detected: Bools  # false for an example from the true events
     spans: list[Span]
     evidence: Evidence
     truth: Floats
 
     @classmethod
     def of(cls, scheme: Scheme, heard: Sequence[Heard]) -> "Examples":
-        recordings, spans, sounds, frames, labels = [], [], [], [], []
+        recordings, detected, spans, sounds, frames, labels = [], [], [], [], [], []
+        rng = np.random.default_rng(0)
         for index, recording in enumerate(heard):
-            stretch = recording.stretch
-            effects = [event for event in stretch.events if event.label in scheme.effects]
             true = None if recording.contexts is None else as_stretch(recording.contexts)
-            for span in group(effects, scheme.settings.grouping):
-                recordings.append(index)
-                spans.append(span)
-                sounds.append(scheme.describe(stretch.during(span), span))
-                frames += [] if stretch.frames is None else [stretch.frames[stretch.rows(span)]]
-                labels.append(_label(span, true.during(span)) if true else UNKNOWN)
+            for stretch in _versions(recording, scheme):
+                effects = [event for event in stretch.events if event.label in scheme.effects]
+                for span in group(effects, scheme.settings.grouping):
+                    recordings.append(index)
+                    detected.append(stretch is recording.stretch)
+                    spans.append(span)
+                    sounds.append(scheme.describe(stretch.during(span), span))
+                    if not detected[-1]:
+                        sounds[-1][: len(scheme.effects), CONFIDENCE] *= rng.uniform(
+                            *TRUE_CONFIDENCE, len(scheme.effects)
+                        )
+                    frames += [] if stretch.frames is None else [stretch.frames[stretch.rows(span)]]
+                    labels.append(_label(span, true.during(span)) if true else UNKNOWN)
         evidence = Evidence(np.reshape(sounds, (len(spans), len(scheme.sounds), 2)), frames)
-        return cls(np.array(recordings, int), spans, evidence, scheme.truth(labels))
+        return cls(np.array(recordings, int), np.array(detected, bool), spans, evidence, scheme.truth(labels))
+
+    def take(self, rows: Ints) -> "Examples":
+        spans = [self.spans[row] for row in rows]
+        return Examples(self.recordings[rows], self.detected[rows], spans, self.evidence.take(rows), self.truth[rows])
+
+
+def _versions(recording: Heard, scheme: Scheme) -> Iterator[Stretch]:
+    """What was detected, then what was true. The truth keeps engines from trusting a few sources' peculiar errors."""
+    yield recording.stretch
+    if recording.events and recording.contexts:
+        effects = [replace(event, confidence=None) for event in recording.events if event.label in scheme.effects]
+        backgrounds = [event for event in recording.stretch.events if event.label in scheme.backgrounds]
+        yield replace(recording.stretch, events=as_stretch(effects + backgrounds).events)
 
 
 def as_stretch(events: Iterable[Event]) -> Stretch:

@@ -1,7 +1,8 @@
 """Trains every engine, and settles thresholds, the default engine and revision by cross-validation."""
 
 import logging
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
@@ -32,6 +33,8 @@ REVISIONS = tuple(
     product((0.2, 0.4, 0.8), (0.0, 0.5, 1.0))
 )  # the weight of an effect's log rarity, and a bonus for all
 
+Found = dict[int, list[Context]]  # by the index of the recording
+
 
 @dataclass(frozen=True)
 class Training:
@@ -50,22 +53,27 @@ def train_contexts(detector: Model, heard: Sequence[Heard], settings: ContextSet
     """`detector` is the model that heard the recordings. The result suits any model with the same sounds."""
     scheme = scheme_for(detector, settings or ContextSettings(), heard)
     examples = Examples.of(scheme, heard)
-    named = (examples.truth[:, : len(scheme.categories)] == 1).any(0)
+    named = (examples.truth[examples.detected, : len(scheme.categories)] == 1).any(0)
     if not named.any():
         raise KaeError("contexts cannot be learned, since the detector finds no effect in any labelled context")
     for category in np.array(scheme.categories)[~named].tolist():
         log.warning("the category %r has no labelled context in which an effect is found", category)
-    engines, thresholds, scores, posteriors = {}, {}, {}, {}
+    folds = _folds(examples, heard)
+    judged_rows = np.flatnonzero(examples.detected & (folds >= 0))
+    judged, engines, thresholds, scores, contexts = examples.take(judged_rows), {}, {}, {}, {}
+    separate = any(each.sources is not None for each in heard)
+    unseen = {index: each for index, each in enumerate(heard) if each.sources is not None or not separate}
     for name in ENGINES:
         if engine := _fit(name, scheme, examples):
-            engines[name], posteriors[name] = engine, _cross_validated(name, scheme, examples)
-            tried = [_score(scheme, examples, heard, posteriors[name], threshold) for threshold in THRESHOLDS]
-            best = _first_best([result.macro.f1 for result in tried])
-            thresholds[name], scores[name] = THRESHOLDS[best], tried[best]
+            posteriors = _cross_validated(name, scheme, examples, folds)[judged_rows]
+            tried = [_contexts(scheme, judged, posteriors, threshold) for threshold in THRESHOLDS]
+            results = [_score(scheme, unseen, found) for found in tried]
+            best = _first_best([result.macro.f1 for result in results])
+            engines[name], thresholds[name] = engine, THRESHOLDS[best]
+            scores[name], contexts[name] = results[best], tried[best]
     default = scheme.settings.engine or max(scores, key=lambda name: (name != LOW_LEVEL, scores[name].macro.f1))
     model = ContextModel(scheme, engines, thresholds, default, _log_rarities(scheme, heard))
-    contexts = _contexts(scheme, examples, len(heard), posteriors[default], thresholds[default])
-    return Training(_with_tuned_revision(model, detector, heard, contexts), scores)
+    return Training(_with_tuned_revision(model, detector, unseen, contexts[default]), scores)
 
 
 def _fit(name: EngineName, scheme: Scheme, examples: Examples) -> Engine | None:
@@ -78,35 +86,41 @@ def _fit(name: EngineName, scheme: Scheme, examples: Examples) -> Engine | None:
         return None
 
 
-def _folds(recordings: Ints) -> Ints:
-    """By recording; with too few of those, by parts of them."""
-    present, ranks = np.unique(recordings, return_inverse=True)
-    return ranks % FOLDS if len(present) >= FOLDS else np.arange(len(ranks)) * FOLDS // len(ranks)
+def _folds(examples: Examples, heard: Sequence[Heard]) -> Ints:
+    """By sets of sources where those are known, and then -1 for the other recordings, which may share any source.
+
+    Else by recording, or with too few of those by their parts.
+    """
+    sources = np.array([-1 if each.sources is None else each.sources for each in heard])
+    if sources.max() >= 0:
+        return sources[examples.recordings]
+    present, ranks = np.unique(examples.recordings, return_inverse=True)
+    if len(present) >= FOLDS:
+        return ranks % FOLDS
+    ends = np.array([span.offset for span in examples.spans])
+    return np.minimum(ends / ends.max() * FOLDS, FOLDS - 1).astype(int)
 
 
-def _cross_validated(name: EngineName, scheme: Scheme, examples: Examples) -> Floats:
-    folds, posteriors = _folds(examples.recordings), np.zeros(examples.truth.shape)
-    for fold in np.unique(folds):
-        kept, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+def _cross_validated(name: EngineName, scheme: Scheme, examples: Examples, folds: Ints) -> Floats:
+    posteriors = np.zeros(examples.truth.shape)
+    for fold in np.unique(folds[folds >= 0]):
+        kept, held = np.flatnonzero((folds != fold) & (folds >= 0)), np.flatnonzero(folds == fold)
         with suppress(ValueError):  # too little is left to learn from, and the fold's contexts count as missed
             engine = fit_engine(name, scheme, examples.evidence.take(kept), examples.truth[kept])
             posteriors[held] = engine.posteriors(examples.evidence.take(held))
     return posteriors
 
 
-def _contexts(
-    scheme: Scheme, examples: Examples, recordings: int, posteriors: Floats, threshold: float
-) -> list[list[Context]]:
-    contexts: list[list[Context]] = [[] for _ in range(recordings)]
+def _contexts(scheme: Scheme, examples: Examples, posteriors: Floats, threshold: float) -> Found:
+    found: Found = defaultdict(list)
     labels = scheme.verdicts(posteriors, threshold)[0]
     for index, span, label, row in zip(examples.recordings, examples.spans, labels, posteriors.tolist(), strict=True):
-        contexts[index].append(Context(*span, label, posteriors=dict(zip(scheme.nodes, row, strict=True))))
-    return contexts
+        found[index].append(Context(*span, label, posteriors=dict(zip(scheme.nodes, row, strict=True))))
+    return found
 
 
-def _score(scheme: Scheme, examples: Examples, heard: Sequence[Heard], posteriors: Floats, threshold: float) -> Scores:
-    found = _contexts(scheme, examples, len(heard), posteriors, threshold)
-    reference = {str(index): each.contexts for index, each in enumerate(heard) if each.contexts is not None}
+def _score(scheme: Scheme, heard: Mapping[int, Heard], found: Found) -> Scores:
+    reference = {str(index): each.contexts for index, each in heard.items() if each.contexts is not None}
     return context_scores(reference, {key: found[int(key)] for key in reference}, labels=scheme.categories)
 
 
@@ -124,12 +138,12 @@ def _log_rarities(scheme: Scheme, heard: Sequence[Heard]) -> Floats:
 
 
 def _with_tuned_revision(
-    model: ContextModel, detector: Model, heard: Sequence[Heard], contexts: list[list[Context]]
+    model: ContextModel, detector: Model, heard: Mapping[int, Heard], found: Found
 ) -> ContextModel:
     """By frame F1. Without true events to tell, revision stays at its mildest."""
     candidates = [replace(model, revision=weight * model.revision + bonus) for weight, bonus in REVISIONS]
     reference, frames = {}, 0
-    for index, each in enumerate(heard):
+    for index, each in heard.items():
         if each.events is not None and each.stretch.scores is not None and frames < REVISION_FRAMES:
             reference[str(index)], frames = each.events, frames + len(each.stretch.scores)
     if not any(reference.values()):
@@ -137,7 +151,7 @@ def _with_tuned_revision(
     decoder = Decoder(detector)
 
     def merit(candidate: ContextModel) -> float:
-        scores = (revised_scores(heard[int(key)].stretch, contexts[int(key)], candidate, decoder) for key in reference)
+        scores = (revised_scores(heard[int(key)].stretch, found[int(key)], candidate, decoder) for key in reference)
         detected = dict(zip(reference, map(decoder.decode, scores), strict=True))
         return frame_scores(reference, detected, labels=detector.effects).macro.f1
 

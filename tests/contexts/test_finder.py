@@ -17,6 +17,8 @@ from kae import (
     read_context_settings,
     train_contexts,
 )
+from kae.contexts import training
+from kae.contexts.examples import Examples, hear
 from kae.contexts.model import ContextModel
 from kae.contexts.stretches import Listener, Stretch
 from kae.labels import FORMATS, read_labels
@@ -261,3 +263,25 @@ def test_bad_settings_are_refused(scenes, toy, tmp_path, text, complaint):
     (tmp_path / "c.toml").write_text(text)
     with pytest.raises(KaeError, match=complaint):
         train_contexts(scenes.paths, scenes.labels, toy.model, read_context_settings(tmp_path / "c.toml"))
+
+
+def test_cross_validation_keeps_sets_of_sources_apart(scenes, toy):
+    """The second set has its categories swapped, so whatever is learned from one set is wrong in the other."""
+    swapped, heard = {"alarm": "leak", "leak": "alarm", "none": "none"}, []
+    for index, (path, contexts) in enumerate(zip(scenes.paths, scenes.labels.values(), strict=True)):
+        true = [replace(context, label=swapped[context.label]) for context in contexts] if index == 3 else contexts
+        heard.append(hear(Detector(toy.model), path, contexts=true))
+
+    def f1(sources):
+        marked = [replace(each, sources=number) for each, number in zip(heard, sources, strict=True)]
+        return training.train_contexts(toy.model, marked, scenes.settings).scores["bayes-complete"].macro.f1
+
+    assert f1([None] * 4) == pytest.approx(0.75)
+    assert f1([0, 0, None, 1]) == 0
+
+
+def test_true_events_tune_revision_and_add_examples(scenes, toy):
+    heard = [hear(Detector(toy.model), scenes.wav, contexts=scenes.contexts, events=scenes.events)]
+    model = training.train_contexts(toy.model, heard, scenes.settings).model
+    assert Examples.of(model.scheme, heard).detected.tolist() == [True] * 4 + [False] * 4
+    assert [model.scheme.effects[index] for index in model.revision.argmax(1)] == ["beep", "hiss"]
