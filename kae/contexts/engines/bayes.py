@@ -28,8 +28,10 @@ class Arcs:
 
     @classmethod
     def of(cls, scheme: Scheme, complete: bool) -> Self:
-        count, causes = len(scheme.categories), scheme.settings.categories.values()
-        parents = [*((count + np.flatnonzero(row)).tolist() for row in scheme.members), *[[]] * scheme.members.shape[1]]
+        causes = scheme.settings.categories.values()
+        # Arcs between the categories of one meaning let it learn that exactly one of them is active when it is.
+        links = np.hstack([np.triu(scheme.members @ scheme.members.T, 1), scheme.members])
+        parents = [np.flatnonzero(row).tolist() for row in links] + [[] for _ in scheme.settings.broader]
         leaves = [tuple(i for i, caused in enumerate(causes) if complete or name in caused) for name in scheme.sounds]
         require(max(map(len, [*parents, *leaves])) <= MAX_PARENTS, f"a node would have over {MAX_PARENTS} parents")
         return cls(tuple((node, *above) for node, above in enumerate(parents)), tuple(leaves))
