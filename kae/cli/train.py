@@ -63,6 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, (kind, summary, _) in CHOICES.items():
         group.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar="N" if kind is int else "X", help=summary)
     group.add_argument("--min-duration", type=float, metavar="X", help="drop lone events of fewer seconds")
+    group.add_argument("--from-scratch", action="store_true", help="make no use of the shipped network")
     group.add_argument("--settings", type=Path, metavar="FILE", help="any other setting, in TOML as for a recipe")
     parser.add_argument("--contexts-only", action="store_true", help=f"learn only DATA's {CONTEXTS}, for --model")
     add_model_argument(parser)
@@ -117,6 +118,8 @@ def _settings(args: argparse.Namespace) -> dict[str, Any]:
             for key in reversed(place.split(".")):
                 table = {key: table}
             settings = overlay(settings, table)
+    if args.from_scratch:
+        settings = overlay(settings, {"mlp": {"pretrained": False}})
     check_settings(settings, "the options")
     if args.classifier and (settings or args.min_duration is not None):
         raise UsageError("--classifier chooses its own settings; those given are a detector's")

@@ -8,6 +8,7 @@ import numpy as np
 from kae.arrays import Floats, Ints
 from kae.features.classic import BASIC_NAMES, LEAST_WINDOW, NAMES, classic_features
 from kae.features.spectrum import Framing, band_powers, mel_filters
+from kae.mlp.pretrained import Pretrained
 from kae.settings import require
 
 BANDS = 40
@@ -21,15 +22,30 @@ LEAST_OCTAVES, MOST_OCTAVES = 6, 10
 class PooledFrontEnd:
     framing: Framing
     octaves: int  # it looks 2 ** octaves frames back and ahead
+    pretrained: Pretrained | None = None
 
     def __post_init__(self) -> None:
         require(self.framing.window >= LEAST_WINDOW, f"a frame must hold at least {LEAST_WINDOW} samples")
         require(LEAST_OCTAVES <= self.octaves <= MOST_OCTAVES, f"octaves must be {LEAST_OCTAVES} to {MOST_OCTAVES}")
 
     @property
+    def reach(self) -> int:
+        return 1 << self.octaves
+
+    @property
     def context(self) -> tuple[int, int]:
-        reach = (1 << self.octaves) + self.framing.count(self.framing.window) + 1
-        return reach, reach
+        own = self.reach + self.framing.count(self.framing.window) + 1
+        back, ahead = self.pretrained.context if self.pretrained else (0, 0)
+        return max(own, back), max(own, ahead)
+
+    @property
+    def period(self) -> int:
+        return self.pretrained.period if self.pretrained else 1
+
+    @property
+    def any_frame(self) -> Floats:
+        """Features of the right shape."""
+        return np.ones((1, COLUMNS + (self.pretrained.columns if self.pretrained else 0)), np.float32)
 
     @property
     def _pools(self) -> list[tuple[int, int]]:
@@ -40,7 +56,7 @@ class PooledFrontEnd:
     def distances(self) -> Ints:
         """For each input, how many frames later (or earlier, if negative) its stretch begins; 0 if that is centred."""
         sides = np.repeat([way * near for near, _ in self._pools for way in (1, -1)], BANDS // BANDS_PER_GROUP)
-        return np.pad(sides, (self.expand(np.ones((1, COLUMNS), np.float32)).shape[1] - len(sides), 0))
+        return np.pad(sides, (self.expand(self.any_frame).shape[1] - len(sides), 0))
 
     @cached_property
     def _filters(self) -> Floats:
@@ -48,14 +64,15 @@ class PooledFrontEnd:
         return mel_filters(self.framing, BANDS, 30.0, 0.47 * self.framing.rate)
 
     def extract(self, samples: Floats) -> Floats:
-        """Mel band powers, then the sub-band flux and the harmonicity."""
+        """Mel band powers, the sub-band flux and the harmonicity, and then what the pretrained network says."""
         tonality = classic_features(samples, self.framing)[:, len(BASIC_NAMES) :]
-        return np.hstack([band_powers(samples, self.framing, self._filters), tonality])
+        learnt = [self.pretrained.extract(samples)] if self.pretrained else []
+        return np.hstack([band_powers(samples, self.framing, self._filters), tonality, *learnt])
 
     def expand(self, features: Floats) -> Floats:
         """Turn one recording's extracted features into the perceptron's input."""
-        reach = 1 << self.octaves
-        padded = np.pad(features, ((reach, reach), (0, 0)), "edge")
+        reach = self.reach
+        padded = np.pad(features[:, :COLUMNS], ((reach, reach), (0, 0)), "edge")
         powers = padded[:, :BANDS] + np.float32(SILENT_POWER)
         levels, groups = np.log(powers), _grouped(powers)
         jitter = np.abs(np.diff(np.log(groups), axis=0, prepend=np.log(groups[:1])))
@@ -66,7 +83,8 @@ class PooledFrontEnd:
             return [means[octave][reach - (1 << octave) // 2 :][: len(features)] for octave in octaves]
 
         parts = [*around(levels, 0, 2, 4), np.log(*around(powers, 5)), *around(jitter, 3, 5, 6), *around(ripple, 1, 4)]
-        parts += [10 * part for part in around(padded[:, BANDS:], 0, 3, 5)]
+        # Scaled to about the spread of the levels, lest they pass for constant.
+        parts += [*around(10 * padded[:, BANDS:], 0, 3, 5), 3 * features[:, COLUMNS:-1]]
         sides = [np.log(means) for means in _doubling_means(groups, self.octaves - 1)]
         for near, octave in self._pools:
             starts = (reach + near, reach - near - (1 << octave) + 1)

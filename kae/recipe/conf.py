@@ -11,6 +11,7 @@ from kae.errors import KaeError, unknown_name
 from kae.features.front_end import FrontEnd
 from kae.gmm.hmm import HmmSettings
 from kae.mlp.front_end import PooledFrontEnd
+from kae.mlp.pretrained import Pretrained
 from kae.model import Decoding
 from kae.net.settings import NetSettings
 from kae.settings import parse, read_toml, require
@@ -114,7 +115,8 @@ class Conf:
 
     @property
     def pooled_features(self) -> PooledFrontEnd:
-        return PooledFrontEnd(self.features.framing, self.mlp.octaves)
+        framing = self.features.framing
+        return PooledFrontEnd(framing, self.mlp.octaves, Pretrained.shipped(framing) if self.mlp.pretrained else None)
 
 
 def read_tables(folder: Path) -> dict[str, tuple[Path, Any]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,6 @@ from kae.features.front_end import FrontEnd
 from kae.model import Scorer
 from kae.net import frontend
 from kae.recipe.conf import Conf
-from kae.training.guard import shipped_speech_detector
 
 
 class Grid(NamedTuple):
@@ -34,13 +32,12 @@ class Extractor:
         if acoustic == "net":
             spectra = frontend.FrontEnd(conf.net.rate)
             return cls(spectra.powers, Grid(conf.net.rate, spectra.hop, (frontend.MEMORY, frontend.MEMORY)))
+        framing = conf.features.framing
+        if acoustic == "mlp":
+            pooled = conf.pooled_features
+            return cls(pooled.extract, Grid(framing.rate, framing.hop, pooled.context, pooled.period))
         classic = FrontEnd(conf.features.rate, conf.features.frame, conf.features.hop)
-        compute = classic.extract if acoustic == "gmm" else conf.pooled_features.extract
-        if acoustic == "mlp" and conf.mlp.reject_speech:
-            speech = shipped_speech_detector(classic.framing)
-            grid = Grid(classic.rate, classic.framing.hop, speech.context, speech.period)
-            return cls(partial(speech.beside, compute), grid)
-        return cls(compute, Grid(classic.rate, classic.framing.hop, classic.context))
+        return cls(classic.extract, Grid(framing.rate, framing.hop, classic.context))
 
     def __call__(self, audio: AudioStream) -> Floats:
         return np.concatenate(list(map_windows(self.compute, Windows(self.grid, live=False).over(audio))))

@@ -16,10 +16,12 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import kae
+from kae import storage
 from kae.cli import run_politely
 from kae.errors import KaeError
 from kae.files import digest, locked, remove, write_text
 from kae.keyed import read_table
+from kae.model import SHIPPED
 from kae.recipe.conf import read_conf
 from kae.recipe.run import Run
 
@@ -46,9 +48,9 @@ def _data_state(run: Run) -> Any:
     """By content, so that the tables may be edited by hand between stages 0 and 1."""
     tables = sorted(path for path in (run.work / "data").glob("[!.]*/[!.]*") if path.is_file())
     audio = [Path(row.value) for path in tables if path.name == "wav.scp" for row in read_table(path).values()]
-    guarded = run.acoustic == "mlp" and run.conf.mlp.reject_speech
+    network = run.acoustic == "mlp" and run.conf.mlp.pretrained and storage.read_header(SHIPPED)
     front_end = run.conf.net.rate if run.acoustic == "net" else run.conf.features.framing
-    return [hashlib.sha256(path.read_bytes()).digest() for path in tables], file_states(audio), front_end, guarded
+    return [hashlib.sha256(path.read_bytes()).digest() for path in tables], file_states(audio), front_end, network
 
 
 def _training_state(run: Run) -> Any:

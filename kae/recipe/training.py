@@ -18,7 +18,7 @@ from kae.recipe.features import score_blocks
 from kae.recipe.sets import DataSet
 from kae.search.grammar import Grammar, count_transitions
 from kae.search.sounds import Sound, Topology
-from kae.training.guard import with_speech_guard
+from kae.training.guard import with_speech_limits
 from kae.training.mixtures import train_mixtures
 from kae.training.perceptrons import train_perceptron
 from kae.training.tuning import Development, calibrate, tune, with_decoding, with_durations, with_tuning_of
@@ -75,8 +75,8 @@ class Training:
         elif self.acoustic == "mlp":
             recordings = data_set.data.recordings
             model = train_perceptron(recordings, events, conf.pooled_features, conf.mlp, backgrounds, self.runner)
-            if conf.mlp.reject_speech:
-                model = with_speech_guard(model, self.sets[name]().clips(conf.features.rate))
+            if conf.mlp.pretrained and conf.mlp.reject_speech:
+                model = with_speech_limits(model, self.sets[name]().clips(conf.features.rate))
         else:
             model = self._learn_network(name, heldout)
         return self._with_durations(model, events)
@@ -91,7 +91,9 @@ class Training:
         backgrounds = [label for label in self.conf.sounds.backgrounds if label in labels]
         effects = sorted(labels - set(backgrounds))
         start = heldout.scorer if heldout and isinstance(heldout.scorer, NetScorer) else None
-        scorer = train_network(clips, effects, backgrounds, self.conf.net, self.scratch / name, start)
+        scorer = train_network(
+            clips, effects, backgrounds, self.conf.net, self.scratch / name, start, final=name == "train"
+        )
         topology = Topology.single_state(2 * scorer.rate / scorer.hop)
         sounds = tuple(Sound(label, label in backgrounds, topology) for label in scorer.sounds)
         return Model(scorer, sounds, decoding=Decoding(scale=1.0, penalty=2.0))

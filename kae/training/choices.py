@@ -9,7 +9,7 @@ import numpy as np
 from kae.augment.clips import by_label
 from kae.errors import KaeError
 from kae.features.classic import LEAST_WINDOW
-from kae.mlp.speech import SPEECH
+from kae.mlp.pretrained import SPEECH
 from kae.net.frontend import HIGHEST_RATE, LOWEST_RATE
 from kae.settings import overlay
 from kae.training.data import Example, TrainingData
@@ -54,7 +54,7 @@ def choose_settings(data: TrainingData, given: Mapping[str, Any]) -> dict[str, A
             "spread_span": 0.0 if brief else 12 * hop,
         },
         "mlp": {
-            "reject_speech": not (data.has_background or brief or SPEECH in map(str.casefold, effects)),
+            "reject_speech": not (data.has_background or SPEECH in map(str.casefold, effects)),
             "variants": int(np.clip(round(3000 / count), 2, 20)),
             "perceptron": {"steps": int(np.clip(2000 + 100 * len(effects) + count, 2500, 8000))},
         },
@@ -69,6 +69,7 @@ def choose_settings(data: TrainingData, given: Mapping[str, Any]) -> dict[str, A
     }
     if brief:  # such sounds, like notes, may differ by little more than their pitch
         chosen["mlp"] |= {"speed": 1.03, "gain_db": 3.0, "colour_db": 1.5, "trust": 1.0, "bias": 0.0}
+        chosen["mlp"]["pretrained"] = False  # its rows are longer than they are
         chosen["mlp"]["perceptron"] |= {"input_noise": 0.1, "hidden": [256, 128]}
     return overlay(chosen, _mixing(effects, typical)) if data.needs_mixing else chosen
 

@@ -14,7 +14,7 @@ from kae.errors import KaeError
 from kae.events import Event
 from kae.jobs import Runner
 from kae.labels import Labels
-from kae.mlp.front_end import BANDS, PooledFrontEnd
+from kae.mlp.front_end import BANDS, LEAST_OCTAVES, MOST_OCTAVES, PooledFrontEnd
 from kae.mlp.perceptron import PerceptronSettings, fit_perceptron
 from kae.mlp.scorer import MlpScorer
 from kae.model import Calibration, Decoding, Model
@@ -45,7 +45,8 @@ class MlpSettings:
     estranged: float = 0.0  # the share of frames whose farther surroundings are swapped for those of another
     trust: float = 0.3  # the weight of which effect a frame is, against that of whether it is any
     bias: float = 0.5  # for the effects, before tuning: new examples score lower than those trained on
-    reject_speech: bool = False  # with a copy of the shipped network
+    pretrained: bool = True  # whether it also hears the shipped network, of which the model then keeps a copy
+    reject_speech: bool = False  # whether that network may overrule an effect that it takes for speech
     frames: int = 200_000  # kept for training, which bounds the memory
     perceptron: PerceptronSettings = field(default_factory=PerceptronSettings)
 
@@ -55,6 +56,7 @@ class MlpSettings:
         require(min(self.seed, self.gain_db, self.colour_db) >= 0, "seed, gain_db and colour_db cannot be negative")
         require(0 < self.trust <= 1, "trust must be above 0 and at most 1")
         require(0 <= self.estranged <= 1, "estranged must lie between 0 and 1")
+        require(LEAST_OCTAVES <= self.octaves <= MOST_OCTAVES, f"octaves must be {LEAST_OCTAVES} to {MOST_OCTAVES}")
         require(self.frames >= 1000, "frames must be at least 1000")
 
 

@@ -10,7 +10,12 @@ from kae.jobs import Runner
 
 RATE = 8000
 QUICK = {
-    "mlp": {"variants": 1, "frames": 3000, "perceptron": {"hidden": [24], "steps": 150, "learning_rate": 0.01}},
+    "mlp": {
+        "variants": 1,
+        "pretrained": False,
+        "frames": 3000,
+        "perceptron": {"hidden": [24], "steps": 150, "learning_rate": 0.01},
+    },
     "gmm": {"effects": {"gaussians": 2, "iterations": 1}, "backgrounds": {"states": 2, "gaussians": 2}},
     "features": {"hop": 0.016},
     "tuning": {"mlp": {"rounds": 0}, "gmm": {"rounds": 0}},
@@ -27,7 +32,7 @@ class Toys:
         pitch = rng.uniform(0.95, 1.05)
         shapes = {
             "beep": lambda: np.sin(2 * np.pi * 700 * pitch * time),
-            "bleep": lambda: np.sin(2 * np.pi * 700 * pitch * time) + np.sin(2 * np.pi * 2900 * time) / 2,
+            "bleep": lambda: np.sin(2 * np.pi * 700 * pitch * time) + np.sin(2 * np.pi * 2900 * time) / 15,
             "rise": lambda: np.sin(2 * np.pi * (1500 + 700 * time) * pitch * time),
             "buzz": lambda: np.sign(np.sin(2 * np.pi * 110 * pitch * time)) * (1.2 + np.sin(2 * np.pi * 14 * time)) / 3,
             "noise": lambda: rng.normal(0, 0.01, 3 * RATE),
