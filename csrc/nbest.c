@@ -43,7 +43,8 @@ static int would_enter(const list *to, double score) {
 /* Puts in order a token that would enter, in the place of a worse one with its history, or else of the worst. */
 static void offer(list *to, token offered) {
     int at = 0;
-    while (at < to->count && (to->tokens[at].history != offered.history || to->tokens[at].effect != offered.effect)) at++;
+    while (at < to->count && (to->tokens[at].history != offered.history || to->tokens[at].effect != offered.effect))
+        at++;
     if (at < to->count && to->tokens[at].score >= offered.score) return;
     if (at == to->room) at--;
     else if (at == to->count) to->count++;
@@ -69,7 +70,8 @@ static void gather(const nbest_graph *graph, const list *lists, int32_t state, l
 }
 
 static void follow_epsilons(const nbest_graph *graph, list *lists) {
-    for (int32_t state = graph->emitting + 1; state < graph->states; state++) gather(graph, lists, state, &lists[state]);
+    for (int32_t state = graph->emitting + 1; state < graph->states; state++)
+        gather(graph, lists, state, &lists[state]);
 }
 
 /* Makes room for `needed` more steps: drops those that no token leads back to, and grows if that frees too few. */
