@@ -70,7 +70,7 @@ CONDITIONS: dict[str, Change] = {
 
 
 def report_streams(detector: Detector, folder: Path) -> None:
-    reference, paths = read_labels(folder / "events.tsv"), media_files(folder)
+    reference, paths = read_labels(folder / "events.tsv"), list(map(Path, media_files(folder)))
     detected = {path.name: detector.detect(path) for path in paths}
     scores = frame_scores(reference, detected)
     print(f"Frame macro F1: {scores.macro.f1:.3f}")

@@ -17,7 +17,7 @@ from kae.net.settings import NetSettings
 
 LONGEST_EFFECT = 8.0
 LONGEST_BED = 16.0
-ROOMS = 100
+ROOMS = 500
 # Backgrounds take wider changes of speed than effects: slowed music and ambience are the hardest to tell from engines.
 BED_SPEED = 1.7
 BED_VARIANTS = 2

@@ -14,6 +14,7 @@ LEAD_IN = 64  # rows that only fill the running means
 
 OPENING_CHANCE = 0.3  # the example is the start of a recording
 ALONE_CHANCE = 0.38  # an opening has no background
+LATE_START_CHANCE = 0.35  # an opening's background starts, or fades in, after digital silence
 ALONE_GAP = 25  # rows of silence, at least, after a clip with no background
 NO_EFFECT_CHANCE = 0.1
 # Each example draws its share of distractors from these: effects come in scenes, with other sounds between.
@@ -63,6 +64,10 @@ class Example:
             self._lay_foreground(0 if self._chance(0.7) else int(rng.integers(30)), ALONE_GAP)
             return
         self._lay_background()
+        if opening and self._chance(LATE_START_CHANCE):
+            start, fade = rng.integers(1, 35), rng.choice((1, 1, 5, 25))
+            self.powers *= np.clip((np.arange(self.rows) + 1 - start) / fade, 0, 1)[:, None] ** 2
+            self.sounds[:start] = len(bank.sounds) - 1
         if not self._chance(NO_EFFECT_CHANCE * (2 if opening else 1)):
             self._lay_foreground(int(rng.integers(self.rows - ROWS + 40)))
         elif opening:

@@ -15,11 +15,12 @@ IR_VERSION = 8
 
 def to_onnx(network: Network) -> bytes:
     """A graph from the inputs `quick` and `sharp` to `inner`, `sounds` and `kinds`, each [1, 1, row, column]."""
-    nodes = []
+    nodes: list[onnx.NodeProto] = []
 
     def node(operator: str, *inputs: str, output: str = "", **attributes: Any) -> str:
-        nodes.append(helper.make_node(operator, inputs, [output or f"value{len(nodes)}"], **attributes))
-        return str(nodes[-1].output[0])
+        output = output or f"value{len(nodes)}"
+        nodes.append(helper.make_node(operator, inputs, [output], f"make_{output}", **attributes))
+        return output
 
     def apply(name: str, layer: Layer, value: str, pads: tuple[Any, ...]) -> str:
         conv = layer.conv

@@ -15,6 +15,7 @@ from kae.augment import Clip
 from kae.errors import KaeError
 from kae.net.bank import Bank
 from kae.net.checkpoint import Checkpoint
+from kae.net.eight_bits import in_eight_bits
 from kae.net.examples import ROWS, make_batch
 from kae.net.export import to_onnx, weights_of
 from kae.net.learner import Learner
@@ -40,10 +41,12 @@ def train_network(
     settings: NetSettings,
     checkpoint_dir: Path,
     start_from: NetScorer | None = None,
+    final: bool = False,
 ) -> NetScorer:
     """The scorer's columns are `effects`, then `backgrounds`. Silence counts as the last background.
 
     The clips are at `settings.rate`. With `start_from`, that network takes `settings.further_steps` more steps.
+    A `final` network is turned to 8 bits, after which it cannot be trained further.
     """
     if not effects or not backgrounds:
         raise KaeError("a network needs at least one effect and one background")
@@ -58,6 +61,9 @@ def train_network(
             _inherit(network, bank, start_from)
         _learn(Learner(network, settings), bank, steps, checkpoint)
     graph = to_onnx(network)
+    if final:
+        rng = np.random.default_rng([settings.seed, 3])
+        graph = in_eight_bits(graph, *(make_batch(bank, 4 * settings.batch, rng) for _ in range(2)))
     log_priors, sample = _survey(Runtime(graph), bank)
     return NetScorer(graph, settings.rate, REACH, bank.sounds, bank.kinds, log_priors, sample)
 
@@ -84,6 +90,8 @@ def _torch_state(settings: NetSettings) -> Iterator[None]:
 
 def _inherit(network: Network, bank: Bank, parent: NetScorer) -> None:
     weights, state = weights_of(parent.graph), network.state_dict()
+    if not weights.keys() <= state.keys():
+        raise KaeError("the network to start from is in 8 bits, and cannot be trained further")
     for name, value in weights.items():
         head = name.partition(".")[0]
         if head in ("sounds", "kinds") and value.shape[1:] == state[name].shape[1:]:

@@ -38,12 +38,23 @@ def train():
         for n in range(4)
     ]
 
-    def run(folder, start_from=None, effects=("buzz", "whistle"), **changes):
-        return train_network(clips, effects, ["noise"], replace(TINY, **changes), folder, start_from)
+    def run(folder, start_from=None, final=False, effects=("buzz", "whistle"), **changes):
+        return train_network(clips, effects, ["noise"], replace(TINY, **changes), folder, start_from, final)
 
     return run
 
 
 @pytest.fixture(scope="session")
-def scorer(train, tmp_path_factory):
-    return train(tmp_path_factory.mktemp("net"))
+def checkpoints(tmp_path_factory):
+    return tmp_path_factory.mktemp("net")
+
+
+@pytest.fixture(scope="session")
+def scorer(train, checkpoints):
+    return train(checkpoints)
+
+
+@pytest.fixture(scope="session")
+def final_scorer(train, checkpoints):
+    """The same network in 8 bits."""
+    return train(checkpoints, final=True)

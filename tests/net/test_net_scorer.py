@@ -61,7 +61,9 @@ def test_the_graph_computes_what_torch_does_and_reaches_as_far_as_it_says():
     assert (200 - used.min(), used.max() - 200) == REACH
 
 
-def test_scores_do_not_depend_on_where_the_audio_is_cut(scorer, monkeypatch):
+@pytest.mark.parametrize("which", ["scorer", "final_scorer"])
+def test_scores_do_not_depend_on_where_the_audio_is_cut(which, request, monkeypatch):
+    scorer = request.getfixturevalue(which)
     (before, after), hop = scorer.context, scorer.hop
     samples = restless_noise(700, hop)
     whole = score(scorer, samples)

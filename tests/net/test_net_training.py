@@ -3,13 +3,16 @@ import pytest
 import torch
 
 from kae.errors import KaeError
+from kae.net import eight_bits
 from kae.net.learner import Learner
 from kae.net.optimiser import orthogonalise
 
 BRIEF = {"steps": 4, "checkpoint_steps": 2, "variants": 2, "batch": 1, "sample_rows": 1}
 
 
-def test_the_network_finds_new_clips_of_its_sounds(scorer, sound):
+@pytest.mark.parametrize("which", ["scorer", "final_scorer"])
+def test_the_network_finds_new_clips_of_its_sounds(which, request, sound):
+    scorer = request.getfixturevalue(which)
     rng = np.random.default_rng(1)
     samples = 0.01 * rng.standard_normal(20 * scorer.rate, np.float32)
     for second, label in ((6, "buzz"), (13, "whistle")):
@@ -68,6 +71,14 @@ def test_training_continues_from_a_network_whatever_the_order_of_its_sounds(trai
 def test_wrong_names_are_explained(train, tmp_path, changes, complaint):
     with pytest.raises(KaeError, match=complaint):
         train(tmp_path, **BRIEF, **changes)
+
+
+def test_eight_bits_are_kept_only_if_they_agree(train, scorer, final_scorer, checkpoints, tmp_path, monkeypatch):
+    assert b"QLinearConv" in final_scorer.graph
+    with pytest.raises(KaeError, match="in 8 bits"):
+        train(tmp_path, final_scorer, **BRIEF)
+    monkeypatch.setattr(eight_bits, "LEAST_AGREEMENT", 1.01)
+    assert train(checkpoints, final=True).graph == scorer.graph
 
 
 def test_distractors_get_a_kind_from_their_names(train, tmp_path):

@@ -30,7 +30,7 @@ class Studio:
         return bool(self.rng.random() < chance)
 
     def pick(self, options: Sequence[T]) -> T:
-        return options[self.rng.integers(len(options))]
+        return options[int(self.rng.integers(len(options)))]
 
     def clock(self, seconds: float) -> Floats:
         """The time of each sample."""
