@@ -22,7 +22,7 @@ class Grouping:
 
     gap: float = 16.0  # seconds without an effect that end a context
     trust: float = 2.0  # added to every effect
-    bridge_cost: float = 8.0  # of a silence as long as the gap; it falls with the square for shorter ones
+    bridge_cost: float = 5.5  # of a silence as long as the gap; it falls with the square for shorter ones
     sure: float = 0.95  # an effect of this confidence or more is believed, whatever it costs
 
     def __post_init__(self) -> None:

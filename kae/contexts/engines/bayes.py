@@ -28,10 +28,8 @@ class Arcs:
 
     @classmethod
     def of(cls, scheme: Scheme, complete: bool) -> Self:
-        causes = scheme.settings.categories.values()
-        # Arcs between the categories of one meaning let it learn that exactly one of them is active when it is.
-        links = np.hstack([np.triu(scheme.members @ scheme.members.T, 1), scheme.members])
-        parents = [np.flatnonzero(row).tolist() for row in links] + [[] for _ in scheme.settings.broader]
+        count, causes = len(scheme.categories), scheme.settings.categories.values()
+        parents = [*((count + np.flatnonzero(row)).tolist() for row in scheme.members), *[[]] * scheme.members.shape[1]]
         leaves = [tuple(i for i, caused in enumerate(causes) if complete or name in caused) for name in scheme.sounds]
         require(max(map(len, [*parents, *leaves])) <= MAX_PARENTS, f"a node would have over {MAX_PARENTS} parents")
         return cls(tuple((node, *above) for node, above in enumerate(parents)), tuple(leaves))
@@ -61,15 +59,16 @@ class BayesEngine:
     def fit(cls, scheme: Scheme, evidence: Evidence, truth: Floats, complete: bool) -> Self:
         arcs, gated, values = Arcs.of(scheme, complete), scheme.settings.absence_apart, evidence.levelled
         tables = tuple(np.full(1 << len(family) - 1, 0.5) for family in arcs.families)
-        uniform = tuple(Leaf.fit(np.empty((0, 2)), np.empty((0, 1 << len(scope))), gated) for scope in arcs.leaves)
+        uniform = tuple(Leaf.fit(np.empty((0, 2)), np.empty((0, 1 << len(scope))), gated, 0) for scope in arcs.leaves)
         network = cls(arcs, gated, tables, uniform)
         expected = network.expectations(values, truth)
         # Uniform parameters say nothing of what a label leaves open, so the first step learns from whole labels alone.
         whole = ~np.isnan(truth).any(1, keepdims=True)
-        network = network._maximised(values, [weights * whole for weights in expected] if whole.any() else expected)
+        labelled = int(whole.sum())
+        network = network._maximised(values, [part * whole for part in expected] if labelled else expected, labelled)
         for _ in range(0 if whole.all() else MAX_ITERATIONS):
             before, expected = expected, network.expectations(values, truth)
-            network = network._maximised(values, expected)
+            network = network._maximised(values, expected, labelled)
             if max(np.abs(new - old).max() for new, old in zip(expected, before, strict=True)) < TOLERANCE:
                 break
         return network
@@ -99,10 +98,10 @@ class BayesEngine:
         leaves = tuple(Leaf(**stored.part(f"leaf{sound}").arrays) for sound in range(len(scheme.sounds)))
         return cls(Arcs.of(scheme, complete), scheme.settings.absence_apart, tables, leaves)
 
-    def _maximised(self, values: Floats, expected: list[Floats]) -> Self:
+    def _maximised(self, values: Floats, expected: list[Floats], labelled: int) -> Self:
         nodes = len(self.tables)
         counts = [family.sum(0).reshape(2, -1) + PRIOR_COUNT for family in expected[:nodes]]
         leaves = tuple(
-            Leaf.fit(values[:, sound], weights, self.gated) for sound, weights in enumerate(expected[nodes:])
+            Leaf.fit(values[:, sound], weights, self.gated, labelled) for sound, weights in enumerate(expected[nodes:])
         )
         return type(self)(self.arcs, self.gated, tuple(count[1] / count.sum(0) for count in counts), leaves)

@@ -8,8 +8,9 @@ import numpy as np
 from kae.arrays import Bools, Floats
 from kae.settings import require
 
-PRIOR_CONTEXTS = 3.0  # how many contexts the estimate from related combinations is worth
-ADDED_VARIANCE = 0.01
+# What the estimate from related combinations is worth. It grows with the labels, which mostly repeat sources.
+PRIOR_CONTEXTS, PRIOR_SHARE = 2.0, 0.05
+ADDED_VARIANCE = 0.02
 # One made-up context, which keeps a sound that is never heard sound: the count, then the moments of (1, x, y).
 _VAGUE = np.array([1, *(np.outer([1, 0.5, 0.5], [1, 0.5, 0.5]) + np.diag([0, 1, 1]) / 12).ravel() / 2])
 
@@ -35,7 +36,7 @@ class Leaf:
         require(sound, "a leaf is degenerate")
 
     @classmethod
-    def fit(cls, values: Floats, weights: Floats, gated: bool) -> Self:
+    def fit(cls, values: Floats, weights: Floats, gated: bool, labelled: int) -> Self:
         """The M step. `values` is [context, 2], NaN where missing; `weights` is [context, combination]."""
         observed = ~np.isnan(values).any(1)
         values, weights = values[observed], weights[observed]
@@ -45,7 +46,7 @@ class Leaf:
         # A rare or unseen combination leans on the contexts in which any of its active parents is active.
         active = combinations(len(stats).bit_length() - 1).astype(float)
         related = active @ (active.T @ stats) + _VAGUE
-        stats += PRIOR_CONTEXTS * related / related[:, :1]
+        stats += (PRIOR_CONTEXTS + PRIOR_SHARE * labelled) * related / related[:, :1]
         moments = stats[:, 1:].reshape(-1, 3, 3) / stats[:, 1, None, None]
         means = moments[:, 0, 1:]
         covariances = moments[:, 1:, 1:] - means[:, :, None] * means[:, None] + ADDED_VARIANCE * np.eye(2)
