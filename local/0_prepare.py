@@ -20,8 +20,9 @@ def prepare(run: Run, scratch: Path) -> Iterator[Path]:
     given: dict[str, DataSet] = runpy.run_path(str(run.egs / "prepare.py"))["prepare"](run)
     conf = run.with_choices().conf
     check_names(conf, given["train"], run.egs / "conf")
-    makers = {name: partial(given.__getitem__, name) for name in given}
-    makers |= derived_sets(conf, given["train"], run.work / "audio")
+    makers = {name: partial(given.__getitem__, name) for name in given} | derived_sets(
+        conf, given["train"], run.work / "audio"
+    )
     for name, make in makers.items():
         if not (scratch / name).exists():
             with replacing(run.data(name)) as draft:

@@ -100,5 +100,5 @@ class ExtendedScorer:
             heads.append(Head(perceptron, float(part.header["margin"]), float(part.header["weight"]), sample))
         scorer = cls(base, as_int32(own["kept"]), as_float32(own["biases"]), tuple(heads))
         trial = scorer.scores(scorer.features(np.zeros(scorer.hop, np.float32)))
-        require(trial.shape == (1, scorer.columns) and np.isfinite(trial).all(), "its added sounds do not run")
+        require(trial.shape == (1, scorer.columns) and bool(np.isfinite(trial).all()), "its added sounds do not run")
         return scorer

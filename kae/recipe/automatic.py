@@ -51,9 +51,8 @@ def training_set(data: TrainingData, rate: int, audio: Path) -> DataSet:
     recordings, utterances = dict(own.data.recordings), list(own.data.utterances)
     for key, source in own.data.recordings.items():
         if isinstance(source, ShellCommand) or data.options != AudioOptions():
-            recordings[key] = audio / f"{key}.wav"
-            if not Path(recordings[key]).exists():
-                write_audio(audio / f"{key}.wav", read_audio(source, rate, options=data.options), rate)
+            recordings[key] = copy = audio / f"{key}.wav"
+            write_audio(copy, read_audio(source, rate, options=data.options), rate)
     if not data.has_background:
         for key, path, seconds in _stand_ins(data, rate, audio):
             recordings[key] = path

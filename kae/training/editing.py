@@ -11,7 +11,6 @@ import numpy as np
 from kae.arrays import Floats
 from kae.audio import AudioOptions, find_recordings, read_audio
 from kae.errors import KaeError, UsageError, unknown_name
-from kae.events import Event
 from kae.gmm.hmm import HmmSettings, train_hmm
 from kae.gmm.scorer import GmmScorer
 from kae.labels.names import respellings
@@ -20,7 +19,7 @@ from kae.search.grammar import Grammar
 from kae.search.sounds import Sound, Topology
 from kae.training.columns import extended, only_columns, with_mixtures
 from kae.training.data import BACKGROUND_NAMES
-from kae.training.heads import HeadSettings, fit_head
+from kae.training.heads import Recordings, fit_head
 from kae.training.mixtures import frames_of, seed_for
 from kae.training.rehearsal import rehearse
 
@@ -30,7 +29,6 @@ ADDED_HMM = HmmSettings(max_states=5, gaussians=16, frames_per_gaussian=200, ite
 HEAD_STEP, HEAD_STEPS = 0.06, 8  # a head gives fresh evidence this often in seconds, or in a typical event
 HEAD_PENALTY = 3.0  # for starting a sound that a head scores, in units of its log odds
 LONGEST_MIN_DURATION = 0.15
-Recordings = Sequence[tuple[Floats, Sequence[Event]]]
 
 
 def add_sound(
@@ -130,10 +128,9 @@ def _head_sound(
 ) -> tuple[Scorer, Sound]:
     scorer = extended(model)
     is_background = np.repeat([sound.background for sound in model.sounds], [sound.states for sound in model.sounds])
-    head = fit_head(scorer, recordings, is_background, HeadSettings(), rng)
     # The head's threshold is to hold whatever the frames of its model are, and whatever the search was tuned to.
     step = min(HEAD_STEP, float(np.median(_durations(recordings))) / HEAD_STEPS)
-    head = replace(head, weight=min(1, model.hop_seconds / step) / model.decoding.scale)
+    head = fit_head(scorer, recordings, is_background, min(1, model.hop_seconds / step) / model.decoding.scale, rng)
     topology = Topology.single_state(2 / model.hop_seconds)
     sound = Sound(label, background, topology, penalty=HEAD_PENALTY - model.decoding.penalty)
     return replace(scorer, heads=(*scorer.heads, head)), sound

@@ -11,7 +11,8 @@ from kae.mlp.scorer import MlpScorer
 from kae.model import Model
 
 CLIPS_HEARD, SECONDS_HEARD = 24, 8  # of each effect
-SHARE_ALLOWED = 0.85  # of an effect's own frames, which are less like speech than its limit
+SHARE_ALLOWED = 0.7  # of an effect's own frames, which are less like speech than its limit
+LEAST_LIMIT, LEAST_HEADROOM = -0.5, 1.0  # log odds; the headroom is above the effect's median
 
 
 def with_speech_limits(model: Model, clips: Iterable[Clip]) -> Model:
@@ -25,5 +26,6 @@ def with_speech_limits(model: Model, clips: Iterable[Clip]) -> Model:
             samples = clip.samples[: SECONDS_HEARD * scorer.rate]
             heard = scorer.features(samples)[:, -1]
             odds += [heard[a // scorer.hop : b // scorer.hop + 1] for a, b in active_spans(samples, scorer.rate)]
-        limits += [max(0.0, np.quantile(np.concatenate([*odds, [0.0]]), SHARE_ALLOWED))] * sound.states
+        median, allowed = np.quantile(np.concatenate(odds or [np.zeros(1)]), [0.5, SHARE_ALLOWED])
+        limits += [max(LEAST_LIMIT, allowed, median + LEAST_HEADROOM)] * sound.states
     return replace(model, scorer=replace(scorer, speech_limits=as_float32(limits)))

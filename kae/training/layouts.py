@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from kae.audio import media_files
-from kae.audio.sources import Source
+from kae.audio import ShellCommand, media_files
 from kae.data import read_data_dir
 from kae.errors import KaeError
 from kae.events import Event
 from kae.labels import FileStem, Labels, is_label_file, match_recordings, read_labels, read_regions
 from kae.labels.formats import split_name
 from kae.labels.names import without_extension
+from kae.storage import HEADER
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ class Entry:
     """A recording as its labels describe it."""
 
     name: str
-    audio: Source
+    audio: Path | ShellCommand
     events: Sequence[Event]
     source: str  # recordings that share one are held out together
     is_clip: bool = False  # it is one sound from start to end, perhaps with silence around it
@@ -35,7 +35,7 @@ class Entry:
     contexts: Sequence[Event] | None = None
 
     @classmethod
-    def clip(cls, name: str, audio: Source, label: str) -> "Entry":
+    def clip(cls, name: str, audio: Path, label: str) -> "Entry":
         return cls(name, audio, [Event(0.0, math.inf, label)], name, is_clip=True)
 
 
@@ -114,22 +114,30 @@ def _label_files(folder: Path, media: Sequence[str]) -> list[Path]:
     stems = {without_extension(name).rpartition("/")[2] for name in media}
     sidecars = [file for file in files if split_name(file.name)[0] in stems]
     class_folders = {name.partition("/")[0] for name in media if "/" in name}
-    if len(class_folders) < 2:
-        return files if sidecars else [file for file in files if not class_folders or _is_table_of(file, media)]
-    return files if 2 * len(sidecars) >= len(media) else [file for file in files if _is_table_of(file, media)]
+    if not class_folders or len(sidecars) >= (1 if len(class_folders) == 1 else len(media) / 2):
+        return files
+    # One subfolder beside a table is far likelier to be its audio than a class, so a fault in that table is not passed.
+    return [file for file in files if _is_table_of(file, media, len(class_folders) == 1 and file.suffix != ".txt")]
 
 
-def _is_table_of(file: Path, media: Sequence[str]) -> bool:
+def _is_table_of(file: Path, media: Sequence[str], strict: bool) -> bool:
     try:
         return bool(match_recordings((name for name in read_labels(file) if not isinstance(name, FileStem)), media))
     except KaeError as error:
+        if strict:
+            raise
         log.warning("not taken for labels: %s", error)
         return False
 
 
 def _visible_files(folder: Path) -> list[Path]:
-    files = (file for file in sorted(folder.rglob("*")) if file.is_file())
+    """Without those of models, which people save beside their data."""
+    files = (file for file in sorted(folder.rglob("*")) if file.is_file() and not _is_model(file.parent))
     return [file for file in files if not any(part.startswith(".") for part in file.relative_to(folder).parts)]
+
+
+def _is_model(folder: Path) -> bool:
+    return (folder / HEADER).is_file()
 
 
 def _clip_entries(folder: Path, media: Sequence[str]) -> list[Entry]:
@@ -144,7 +152,12 @@ def _clip_entries(folder: Path, media: Sequence[str]) -> list[Entry]:
     )
     labels = {name.partition("/")[0] for name in clips}
     for child in sorted(folder.iterdir()):
-        if child.is_dir() and not child.name.startswith((".", "__")) and child.name not in labels:
+        if (
+            child.is_dir()
+            and not child.name.startswith((".", "__"))
+            and child.name not in labels
+            and not _is_model(child)
+        ):
             log.warning("%s: left out, since it has no audio files in it", child)
     for deeper in sorted({name.rpartition("/")[0] for name in clips if name.count("/") > 1})[:1]:
         log.warning(

@@ -32,7 +32,7 @@ class Toys:
         pitch = rng.uniform(0.95, 1.05)
         shapes = {
             "beep": lambda: np.sin(2 * np.pi * 700 * pitch * time),
-            "bleep": lambda: np.sin(2 * np.pi * 700 * pitch * time) + np.sin(2 * np.pi * 2900 * time) / 15,
+            "bleep": lambda: np.sin(2 * np.pi * 700 * pitch * time) + np.sin(2 * np.pi * 2900 * time) / 5,
             "rise": lambda: np.sin(2 * np.pi * (1500 + 700 * time) * pitch * time),
             "buzz": lambda: np.sign(np.sin(2 * np.pi * 110 * pitch * time)) * (1.2 + np.sin(2 * np.pi * 14 * time)) / 3,
             "noise": lambda: rng.normal(0, 0.01, 3 * RATE),

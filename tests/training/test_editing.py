@@ -19,7 +19,7 @@ STORED = Path(__file__).parent / "stored"
 @pytest.fixture(scope="module", autouse=True)
 def short_rehearsal():
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in {"VARIANTS": 20, "SOUNDTRACKS": 1, "BEDS": (backgrounds.steady,)}.items():
+        for name, value in {"VARIANTS": 60, "SOUNDTRACKS": 2, "BEDS": (backgrounds.steady,)}.items():
             patch.setattr(rehearsal, name, value)
         yield
 

@@ -1,5 +1,8 @@
 import errno
 import json
+import os
+import shutil
+import subprocess
 import sys
 
 import numpy as np
@@ -7,7 +10,7 @@ import pytest
 
 import kae
 from kae import storage
-from kae.audio import write_audio
+from kae.audio import read_audio, write_audio
 from kae.files import locked
 from kae.jobs import Runner
 from kae.labels import write_labels
@@ -107,3 +110,31 @@ def test_the_output_never_replaces_the_data_or_meets_another_run(kae, scenes, tm
     assert (scenes / "events.tsv").is_file()
     with locked(tmp_path / ".busy.model"):
         assert "another run" in kae("train", scenes, "-o", tmp_path / "model")[2]
+
+
+def test_the_custom_recipe_trains_the_same_model(root, scenes, kae, tmp_path):
+    egs, settings = tmp_path / "custom", tmp_path / "custom/conf/settings.toml"
+    shutil.copytree(root / "egs/custom", egs)
+    settings.write_text("[mlp]\nvariants = 2\nperceptron = {hidden = [8], steps = 30}\n[tuning.mlp]\nrounds = 0\n")
+    words = ["--egs", egs, "--corpus", scenes, "--work", tmp_path / "work", "--acoustic", "mlp", "--stop-stage", "3"]
+    subprocess.run([root / "run.sh", *words], env=os.environ | {"KAE_PYTHON": sys.executable}, check=True)
+    assert kae("train", scenes, "-o", tmp_path / "model", "--settings", settings, "--nj", 1)[0] == 0
+    by_recipe, by_command = (storage.read_header(tmp_path / name) for name in ("work/mlp/model", "model"))
+    assert by_recipe | {"name": ""} == by_command | {"name": ""}
+
+
+def test_without_a_background_real_speech_is_no_target(shared, tmp_path):
+    for label in ("laughter", "cough"):
+        (tmp_path / label).symlink_to(shared / "corpus/office/clips/train" / label)
+    settings = {"mlp": {"variants": 1, "perceptron": {"hidden": [32], "steps": 300}}, "augmentation": {"minutes": 2}}
+    model = kae.train(tmp_path, settings=settings | {"development": {"share": 0}}, runner=ALONE).model
+    detector, clips = kae.Detector(model), shared / "corpus/effects/clips/train/speech"
+    speech = np.concatenate([read_audio(path, 16000, end=5) for path in sorted(clips.iterdir())[:6]])
+    assert sum(event.duration for event in detector.detect(speech, 16000)) < 0.02 * len(speech) / 16000
+    samples, stream = read_audio(min((tmp_path / "cough").iterdir()), 16000), detector.stream(16000)
+    samples = np.concatenate([speech, samples / np.abs(samples).max() / 2])
+    live = [event for block in np.array_split(samples, 7) for event in stream.push(block)] + stream.finish()
+    assert live
+    assert [(e.onset, e.offset, e.label) for e in live] == [
+        (e.onset, e.offset, e.label) for e in detector.detect(samples, 16000)
+    ]

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -43,6 +44,20 @@ def test_a_kaldi_directory_equals_one_table(toys, scenes, tmp_path):
 def test_a_table_of_any_name_finds_its_audio_in_subfolders(toys, scenes, tmp_path):
     write_labels(tmp_path / "meta/strong.csv", toys.write_scenes(tmp_path / "audio"))
     assert spans(read_training_data(tmp_path)) == spans(read_training_data(scenes))
+
+
+def test_a_faulty_table_does_not_turn_its_audio_folder_into_a_class(toys, tmp_path):
+    toys.write_scenes(tmp_path / "audio", 1)
+    (tmp_path / "strong.csv").write_text("filename,onset,offset,event_label\ntake0.wav,3,2,beep\n")
+    with pytest.raises(KaeError, match="before it starts"):
+        read_training_data(tmp_path)
+
+
+def test_a_model_beside_the_data_is_no_label_file(toys, tmp_path):
+    toys.write_scenes(tmp_path, 1)
+    (tmp_path / "take0.txt").write_text("1\t1.5\tbeep\n")
+    shutil.copytree(Path(__file__).parent / "stored/mlp", tmp_path / "model")
+    assert spans(read_training_data(tmp_path)) == [[(1, 1.5, "beep")]]
 
 
 def test_an_empty_label_file_is_no_events_and_a_missing_one_is_no_labels(toys, tmp_path, caplog):
