@@ -16,7 +16,7 @@ from kae.contexts.examples import Examples, Heard, effects_inside, scheme_for
 from kae.contexts.model import ContextModel
 from kae.contexts.revision import revised_scores
 from kae.contexts.scheme import Scheme
-from kae.contexts.settings import ENGINES, ContextSettings, EngineName
+from kae.contexts.settings import ENGINES, NO_CATEGORY, ContextSettings, EngineName
 from kae.detection.decoder import Decoder
 from kae.errors import KaeError
 from kae.model import Model
@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 FOLDS = 4
 THRESHOLDS = (0.5, 0.6, 0.4, 0.7, 0.3, 0.8, 0.9, 0.95)
 LEAST_GAIN = 0.003  # of F1, for leaving an earlier choice; less is chance
+FALSE_ALARM_COST, MOST_FALSE_ALARMS = 0.005, 20  # F1 given up for one false context less an hour, up to that many
 REVISION_FRAMES = 300_000  # enough to tune on
 RARITY_FLOOR = 0.02  # no effect counts as rarer than this, beside its category's commonest
 REVISIONS = tuple(
@@ -37,16 +38,31 @@ Found = dict[int, list[Context]]  # by the index of the recording
 
 
 @dataclass(frozen=True)
+class Trial:
+    """How an engine does in cross-validation, at one threshold."""
+
+    threshold: float
+    found: Found
+    scores: Scores
+    false_alarms: float | None  # contexts an hour in the recordings that have none, if there are such
+
+    @property
+    def merit(self) -> float:
+        return self.scores.macro.f1 - FALSE_ALARM_COST * min(self.false_alarms or 0, MOST_FALSE_ALARMS)
+
+
+@dataclass(frozen=True)
 class Training:
     model: ContextModel
-    scores: dict[EngineName, Scores]  # cross-validated
+    trials: dict[EngineName, Trial]
 
     def text(self) -> str:
-        rows = [
-            [name + " (default)" * (name == self.model.default), f"{scores.macro.f1:.3f}", f"{threshold:g}"]
-            for (name, scores), threshold in zip(self.scores.items(), self.model.thresholds.values(), strict=True)
-        ]
-        return table_text([["Context engine", "cross-validated macro F1", "least posterior"], *rows])
+        rows = [["Context engine", "cross-validated macro F1", "false contexts an hour", "least posterior"]]
+        for name, trial in self.trials.items():
+            title = f"{name} (default)" if name == self.model.default else name
+            alarms = "-" if trial.false_alarms is None else f"{trial.false_alarms:.1f}"
+            rows.append([title, f"{trial.scores.macro.f1:.3f}", alarms, f"{trial.threshold:g}"])
+        return table_text(rows)
 
 
 def train_contexts(detector: Model, heard: Sequence[Heard], settings: ContextSettings | None = None) -> Training:
@@ -60,20 +76,18 @@ def train_contexts(detector: Model, heard: Sequence[Heard], settings: ContextSet
         log.warning("the category %r has no labelled context in which an effect is found", category)
     folds = _folds(examples, heard)
     judged_rows = np.flatnonzero(examples.detected & (folds >= 0))
-    judged, engines, thresholds, scores, contexts = examples.take(judged_rows), {}, {}, {}, {}
+    judged, engines, trials = examples.take(judged_rows), {}, {}
     separate = any(each.sources is not None for each in heard)
     unseen = {index: each for index, each in enumerate(heard) if each.sources is not None or not separate}
     for name in ENGINES:
         if engine := _fit(name, scheme, examples):
             posteriors = _cross_validated(name, scheme, examples, folds)[judged_rows]
-            tried = [_contexts(scheme, judged, posteriors, threshold) for threshold in THRESHOLDS]
-            results = [_score(scheme, unseen, found) for found in tried]
-            best = _first_best([result.macro.f1 for result in results])
-            engines[name], thresholds[name] = engine, THRESHOLDS[best]
-            scores[name], contexts[name] = results[best], tried[best]
-    default = scheme.settings.engine or max(scores, key=lambda name: (name != LOW_LEVEL, scores[name].macro.f1))
+            tried = [_trial(scheme, unseen, judged, posteriors, threshold) for threshold in THRESHOLDS]
+            engines[name], trials[name] = engine, tried[_first_best([trial.merit for trial in tried])]
+    default = scheme.settings.engine or max(trials, key=lambda name: (name != LOW_LEVEL, trials[name].merit))
+    thresholds = {name: trial.threshold for name, trial in trials.items()}
     model = ContextModel(scheme, engines, thresholds, default, _log_rarities(scheme, heard))
-    return Training(_with_tuned_revision(model, detector, unseen, contexts[default]), scores)
+    return Training(_with_tuned_revision(model, detector, unseen, trials[default].found), trials)
 
 
 def _fit(name: EngineName, scheme: Scheme, examples: Examples) -> Engine | None:
@@ -111,17 +125,19 @@ def _cross_validated(name: EngineName, scheme: Scheme, examples: Examples, folds
     return posteriors
 
 
-def _contexts(scheme: Scheme, examples: Examples, posteriors: Floats, threshold: float) -> Found:
+def _trial(
+    scheme: Scheme, heard: Mapping[int, Heard], examples: Examples, posteriors: Floats, threshold: float
+) -> Trial:
     found: Found = defaultdict(list)
     labels = scheme.verdicts(posteriors, threshold)[0]
     for index, span, label, row in zip(examples.recordings, examples.spans, labels, posteriors.tolist(), strict=True):
         found[index].append(Context(*span, label, posteriors=dict(zip(scheme.nodes, row, strict=True))))
-    return found
-
-
-def _score(scheme: Scheme, heard: Mapping[int, Heard], found: Found) -> Scores:
     reference = {str(index): each.contexts for index, each in heard.items() if each.contexts is not None}
-    return context_scores(reference, {key: found[int(key)] for key in reference}, labels=scheme.categories)
+    scores = context_scores(reference, {key: found[int(key)] for key in reference}, labels=scheme.categories)
+    quiet = [int(key) for key, contexts in reference.items() if not contexts]
+    hours = sum(heard[index].stretch.end or 0 for index in quiet) / 3600
+    alarms = sum(context.label != NO_CATEGORY for index in quiet for context in found[index])
+    return Trial(threshold, found, scores, alarms / hours if hours else None)
 
 
 def _first_best(merits: Sequence[float]) -> int:

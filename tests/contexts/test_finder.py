@@ -274,7 +274,7 @@ def test_cross_validation_keeps_sets_of_sources_apart(scenes, toy):
 
     def f1(sources):
         marked = [replace(each, sources=number) for each, number in zip(heard, sources, strict=True)]
-        return training.train_contexts(toy.model, marked, scenes.settings).scores["bayes-complete"].macro.f1
+        return training.train_contexts(toy.model, marked, scenes.settings).trials["bayes-complete"].scores.macro.f1
 
     assert f1([None] * 4) == pytest.approx(0.75)
     assert f1([0, 0, None, 1]) == 0
@@ -285,3 +285,26 @@ def test_true_events_tune_revision_and_add_examples(scenes, toy):
     model = training.train_contexts(toy.model, heard, scenes.settings).model
     assert Examples.of(model.scheme, heard).detected.tolist() == [True] * 4 + [False] * 4
     assert [model.scheme.effects[index] for index in model.revision.argmax(1)] == ["beep", "hiss"]
+
+
+def test_false_contexts_are_counted_in_recordings_that_have_none(scenes, toy):
+    detector = Detector(toy.model)
+    heard = [hear(detector, path, contexts=scenes.labels[path.name]) for path in scenes.paths]
+    trials = training.train_contexts(
+        toy.model, [*heard, hear(detector, scenes.wav, contexts=[])], scenes.settings
+    ).trials
+    assert trials["rules"].false_alarms == pytest.approx(4 * 3600 * RATE / len(scenes.samples))
+
+
+def test_kae_train_learns_contexts_for_a_given_detector(kae, scenes, toy, tmp_path):
+    data = scenes.paths[0].parent
+    options = ["--contexts-only", "--model", toy.folder, "--settings", tmp_path / "c.toml"]
+    (tmp_path / "c.toml").write_text("[contexts]\n" + (data / "contexts.toml").read_text())
+    assert kae("train", data, "-o", tmp_path / "model", *options)[0] == 0
+    assert labels(ContextFinder(tmp_path / "model").detect(scenes.wav)) == FOUND
+
+
+@pytest.mark.parametrize("engine", ["bayes", "bayes-complete", "svm", "rules", "gmm"])
+def test_a_stored_model_pins_the_format(scenes, root, engine):
+    found = labels(ContextFinder(root / "tests/contexts/stored", engine=engine, uncategorised=True).detect(scenes.wav))
+    assert [found[0], *found[2:]] == FOUND
