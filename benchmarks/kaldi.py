@@ -18,10 +18,12 @@ from kae.gmm.hmm import Hmm, baum_welch
 from kae.gmm.mixture import Mixture
 from kae.gmm.scorer import GmmScorer
 from kae.model import Model, Scorer
+from kae.model.detector_model import MAX_DELAY
 from kae.model.kaldi import mixture_text, write_for_kaldi
 from kae.recipe.shards import score_blocks
 from kae.scoring import frame_scores
 from kae.training.mixtures import frames_of
+from kae.training.tuning import with_decoding
 
 HEADER = ["One core, an hour of audio", "peer", "peer s", "kae s", "times as fast"]
 
@@ -35,6 +37,10 @@ def program(name: str) -> str:
 
 def row(work: str, peer: str, theirs: float, ours: float) -> list[str]:
     return [work, peer, f"{theirs:.2f}", f"{ours:.2f}", f"{theirs / ours:.1f}"]
+
+
+def usual_background(scorer: GmmScorer) -> Mixture:
+    return next(mixture for mixture in scorer.bank.mixtures if len(mixture) == 128)
 
 
 def best_path(decoder: Decoder, scorer: Scorer, features: Floats) -> Ints:
@@ -81,7 +87,7 @@ def beside_kaldi(inputs: Inputs) -> None:
             row("kae detect", *both, detecting("--model", inputs.paper_folder)),
             row("kae detect, shipped network", *both, detecting()),
             row("All 29 features, from the file", "compute-mfcc-feats", mfcc.seconds, extracting),
-            em_pass(max(quick.bank.mixtures, key=len), frames, folder),
+            em_pass(usual_background(quick), frames, folder),
             training_pass(model, frames, inputs),
         ]
     )
@@ -96,7 +102,9 @@ def compare_paths(decoder: Decoder, scorers: dict[str, Scorer], features: Floats
     for name, scorer in scorers.items():
         f1 = frame_scores({"hour": inputs.hour_reference}, {"hour": decoder.decode(scorer.scores(features))}).macro.f1
         rows.append([name, f"{(labels[name] == labels['exact']).mean():.2%}", f"{f1:.4f}"])
-    show([*rows, ["Kaldi, with no bound on the delay", f"{(decoder.owners[kaldi] == labels['exact']).mean():.2%}", ""]])
+    show(rows)
+    unbounded = best_path(Decoder(with_decoding(decoder.model, max_delay=MAX_DELAY)), scorers["exact"], features)
+    print(f"Frames in Kaldi's very state, with exact scores and a long max_delay: {(unbounded == kaldi).mean():.2%}\n")
 
 
 def em_pass(mixture: Mixture, frames: Floats, folder: Path) -> list[str]:
@@ -150,7 +158,7 @@ def kernels(inputs: Inputs) -> None:
     assert isinstance(scorer, GmmScorer) and scorer.selection
     samples = read_audio(inputs.recording(600), RATE)
     frames, bank, selection = scorer.standardise(scorer.features(samples)), scorer.bank, scorer.selection
-    mixture, scores, decoder = max(bank.mixtures, key=len), bank.scores(frames), Decoder(inputs.paper_model)
+    mixture, scores, decoder = usual_background(scorer), bank.scores(frames), Decoder(inputs.paper_model)
     per_gaussian, size = 4 * frames.size, scorer.standardise.front_end.framing.fft_size
     listed = np.diff(selection.first[:, [0, -1]])[selection.cells(frames)].mean() + len(selection.centres)
     work: dict[str, tuple[float, Callable[[], object]]] = {

@@ -1,14 +1,16 @@
 """How time and memory go with the cores, the files, the length, the codec and the number of effects."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.inputs import CLIP_COUNT, CLIP_SECONDS, RATE, Inputs
+from benchmarks.kaldi import best_path
 from benchmarks.timing import KAE, Cost, run, show, time_call, time_command
-from kae import Detector
 from kae.audio import read_audio
+from kae.detection.decoder import Decoder
 from kae.gmm.hmm import Hmm
 from kae.gmm.scorer import GmmScorer
 from kae.labels import read_labels
@@ -84,7 +86,7 @@ def many_effects(inputs: Inputs) -> None:
     hmms = {s.name: Hmm(s.topology, tuple(next(mixtures) for _ in range(s.states))) for s in paper.sounds}
     backgrounds = {name: hmms.pop(name) for name in list(hmms) if name not in paper.effects}
     features = scorer.features(read_audio(inputs.recording(600), RATE))
-    rows = [["Effects", "states", "graph states", "arcs", "scoring, µs a state-second", "search, µs a state-second"]]
+    rows = [["Effects", "states", "graph states", "arcs", "exact scoring and search, s an hour", "ms a state"]]
     for copies in (1, 3, 10):
         effects = {
             f"{name}{copy}": replace(
@@ -95,9 +97,8 @@ def many_effects(inputs: Inputs) -> None:
         }
         groups = {str(copy): [f"{name}{copy}" for name in hmms] for copy in range(copies)}
         model = replace(assemble(scorer.standardise, effects | backgrounds, backgrounds), grammar=Grammar(groups))
-        detector, scores = Detector(model), model.scorer.scores(features)
-        work = (lambda m=model: m.scorer.scores(features), lambda d=detector, s=scores: d.decoder.align(s))
-        costs = (f"{time_call(part) * 1e6 / 600 / model.scorer.columns:.2f}" for part in work)
+        seconds = time_call(partial(best_path, Decoder(model), model.scorer, features))
+        costs = (f"{6 * seconds:.2f}", f"{6000 * seconds / model.scorer.columns:.1f}")
         sizes = (len(effects), model.scorer.columns, len(model.graph.columns), len(model.graph.sources))
         rows.append([*map(str, sizes), *costs])
     show(rows)

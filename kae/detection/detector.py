@@ -33,8 +33,9 @@ class Detector(Analyser[Event]):
         self.scorer = (self.model.with_exact_scores() if exact else self.model).scorer
         self.rate = self.scorer.rate
         source = model if isinstance(model, Model | None) else Path(model).absolute()
-        choices = {"sensitivity": sensitivity, "labels": labels, "backgrounds": backgrounds, "exact": exact}
-        self._rebuild = partial(Detector, source, **choices)
+        self._rebuild = partial(
+            Detector, source, sensitivity=sensitivity, labels=labels, backgrounds=backgrounds, exact=exact
+        )
 
     def __reduce__(self) -> tuple[Callable[[], "Detector"], tuple[()]]:
         """Sent to another process or node, a detector loads its model again there."""

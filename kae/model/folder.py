@@ -38,9 +38,11 @@ def save_model(model: Model, folder: Path | str) -> None:
     parts = {"scorer": model.scorer.store(), "graph": Stored({}, model.graph.arrays(), {})}
     if model.contexts:
         parts["contexts"] = model.contexts
-    topologies = {}
-    for index, sound in enumerate(model.sounds):
-        topologies |= {f"sound{index}.{name}": array for name, array in vars(sound.topology).items()}
+    topologies = {
+        f"sound{index}.{name}": array
+        for index, sound in enumerate(model.sounds)
+        for name, array in vars(sound.topology).items()
+    }
     entries = [_SoundEntry(*(getattr(sound, field.name) for field in fields(_SoundEntry))) for sound in model.sounds]
     header = {
         "name": model.name,

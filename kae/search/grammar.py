@@ -85,7 +85,9 @@ def build_graph(sounds: Sequence[Sound], grammar: Grammar, scale: float, penalty
         copies = builder.add_states(np.tile(first_columns[index] + np.arange(sound.states), (len(hazards), 1)))
         builder.add_arcs(entries[index], copies[0], topology.initial**scale, bias - penalty - sound.penalty, index)
         following = np.vstack([copies[1:], copies[-1:]])
-        builder.add_arcs(copies[:, :, None], following[:, None], topology.transitions**scale * (1 - hazards[:, :, None]), bias)
+        builder.add_arcs(
+            copies[:, :, None], following[:, None], topology.transitions**scale * (1 - hazards[:, :, None]), bias
+        )
         builder.add_arcs(copies, exits[index], hazards)
     _join(builder, sounds, grammar, entries, exits)
     return builder.graph()

@@ -37,7 +37,9 @@ class Graph:
         require(
             self.columns[START] == EPSILON and START not in self.targets, "the graph's start takes a frame or an arc"
         )
-        require(np.isfinite(self.weights).all() and (self.finals < np.inf).all(), "a weight of the graph is not finite")
+        require(
+            bool(np.isfinite(self.weights).all() and self.finals.max() < np.inf), "a weight of the graph is not finite"
+        )
         _ = self.depths
 
     @cached_property
