@@ -30,6 +30,7 @@ class TuningSettings:
     longest_minimum: float = 600.0  # seconds; the most that an effect gets as its minimum duration
     least_gain: float = 0.001  # of F1; smaller ones are chance
     false_alarm_cost: float = 0.0  # F1 given up to lower the share of background time called an effect by 1
+    extra_bias: float = 0.0  # given to the effects after tuning: F1 is flat there, and lone clips gain
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ def tune(model: Model, development: Development, settings: TuningSettings | None
         log.info("Development merit with durations: %.3f; without: %.3f", climber.choose([timed]), without)
     decoding = climber.model.decoding
     log.info("Tuned: scale %.3g, penalty %.3g; development merit %.3f", decoding.scale, decoding.penalty, climber.merit)
-    return climber.model
+    return with_bias(climber.model, model.effects, settings.extra_bias)
 
 
 def _between(start: Model, end: Model, share: float) -> Model:
