@@ -22,11 +22,11 @@ def test_the_recipe_takes_the_layout_of_the_public_release(root, sound, tmp_path
         words = [root / "egs/esc50/run.sh", "--corpus", release, "--work", tmp_path / "work", "--nj", "1"]
         return subprocess.run(words, env=os.environ | {"KAE_PYTHON": sys.executable}, capture_output=True, text=True)
 
-    done = run(rows)
+    done = run([row.replace(",", ";") for row in (rows[0].title(), *rows[1:], ",,,")])  # as a spreadsheet saves it
     assert done.returncode == 0, done.stderr
     assert "ESC-50, accuracy over 5 folds" in done.stdout
     assert [line.split()[2] for line in done.stdout.splitlines() if line.startswith("ebw-svm")] == ["1.000"] * 2
 
     refused = run([*rows[:2], "x.wav,one,0,hiss,True,1,A"])
     assert refused.returncode == 1
-    assert "esc50.csv:3: expected" in refused.stderr
+    assert "esc50.csv:3: expected a whole number as fold, found 'one'" in refused.stderr
