@@ -49,6 +49,8 @@ class Conditioner:
             raise KaeError(f"{self._name}: expected samples as [frame] or [frame, channel], found shape {block.shape}")
         if not len(block):
             return _NOTHING
+        if block.ndim == 2 and len(block) <= MAX_CHANNELS < block.shape[1]:  # as librosa and torchaudio give them
+            raise KaeError(f"{self._name}: expected samples as [frame, channel], found {block.shape}; transpose them")
         block = block.reshape(len(block), 1) if block.ndim == 1 else block
         if block.shape[1] != self._channels:
             self._set_channels(block.shape[1])

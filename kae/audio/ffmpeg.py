@@ -1,7 +1,9 @@
 """Video and compressed audio through FFmpeg, laid out on the file's own timeline."""
 
 import logging
+import math
 import os
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from types import SimpleNamespace
@@ -148,7 +150,12 @@ class FfmpegDecoder:
         if self._track.duration:
             lead = 0.0 if self._origin is None else self._start_of(self._track) - self._origin
             return lead + float(self._track.duration * self._track.time_base)
-        return self._container.duration / av.time_base if self._container.duration else None
+        if not self._container.duration:
+            return None
+        # That is the longest stream's, perhaps the picture's. Matroska gives each track's own in a tag.
+        tag = re.fullmatch(r"(\d{1,4}):(\d\d):(\d\d\.\d+)", self._track.metadata.get("DURATION", ""))
+        own = 3600 * int(tag[1]) + 60 * int(tag[2]) + float(tag[3]) if tag else math.inf
+        return float(min(self._container.duration / av.time_base, own or math.inf))
 
     def _report_end(self, end: float, bare: bool) -> None:
         stated = self.info.duration or 0.0

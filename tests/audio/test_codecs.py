@@ -126,6 +126,12 @@ def test_audio_that_starts_a_frame_late_is_no_cause_for_a_warning(encode, sound,
     assert not caplog.messages
 
 
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4"])
+def test_a_picture_that_outlasts_the_audio_is_no_truncation(encode, caplog, name):
+    assert len(read_audio(encode(name, "PICTURE -t 4 IN -c:a aac"), 16000)) / 16000 == pytest.approx(4, abs=0.2)
+    assert not caplog.messages
+
+
 def test_a_variable_bit_rate_without_a_length_is_no_truncation(encode, caplog):
     path = encode("a.mp3", "IN -af adelay=2000 -q:a 2 -write_xing 0")
     assert len(read_audio(path, 16000)) / 16000 == pytest.approx(8, abs=0.2)

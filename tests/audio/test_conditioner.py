@@ -84,3 +84,8 @@ def test_a_channel_can_be_chosen(sound):
 def test_arrays_that_are_not_audio_are_refused(samples):
     with pytest.raises(KaeError):
         condition(samples)
+
+
+def test_channels_first_is_named_as_the_cause(sound):
+    with pytest.raises(KaeError, match="transpose"):
+        Conditioner(16000, 16000).push(np.stack([sound, sound]))
