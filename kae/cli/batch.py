@@ -11,16 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from kae import __version__
-from kae.audio import MEDIA_SUFFIXES, STDIN, AudioOptions, AudioStream, Recording, file_status, find_recordings
+from kae.audio import STDIN, AudioOptions, AudioStream, Recording, file_status, find_recordings
 from kae.batch.clips import Clips, is_clip
 from kae.batch.journal import Journal, Result, digest
 from kae.batch.spread import Results, on_cores, on_slurm, recall
 from kae.batch.work import Analyse, Work
+from kae.cli.options import check_not_recording
 from kae.errors import KaeError, UsageError
 from kae.events import Event
 from kae.jobs import COMMANDS, available_cores
 from kae.labels import EVENT_COLUMNS, FORMATS, LabelWriter, Timeline, open_writer
-from kae.labels.formats import WRITERS
+from kae.labels.formats import WRITERS, split_name
 from kae.progress import progress
 from kae.storage import HEADER
 
@@ -81,6 +82,8 @@ def run_batch(
     output = None if args.output in (None, STDIN) else Path(args.output)
     recordings = _find_inputs(args)
     _check_call(args, output, recordings, model)
+    if output and output.suffix and not (args.format or split_name(output.name)[1] or output.is_dir()):
+        log.warning("%s: no format has this extension, so it is written as tsv; --format chooses another", output)
     names = [recording.name for recording in recordings]
     clips = Clips(args.clips, recordings) if args.clips else None
     if output and args.output.endswith("/"):
@@ -202,6 +205,7 @@ def _check_call(args: argparse.Namespace, output: Path | None, recordings: list[
         suffix = WRITERS[args.format or "tsv"].suffix
         at_risk = [path for path in output.rglob(f"*{suffix}") if path.is_file()]
     else:
+        check_not_recording(output)
         at_risk = [output] if output.is_file() else []
     if not at_risk:
         return
@@ -212,8 +216,6 @@ def _check_call(args: argparse.Namespace, output: Path | None, recordings: list[
     for path in at_risk:
         if (path.stat().st_dev, path.stat().st_ino) in taken:
             raise UsageError(f"{path}: is an input, which -o never overwrites")
-        if path.suffix.lower() in MEDIA_SUFFIXES:  # as after `-o *.wav`
-            raise UsageError(f"{path}: is a recording, which -o never overwrites")
 
 
 def _settings(args: argparse.Namespace, model: Path | None, about: Mapping[str, Any] | None) -> str:

@@ -4,20 +4,27 @@ import argparse
 from collections.abc import Iterable
 from pathlib import Path
 
+from kae.audio import MEDIA_SUFFIXES
 from kae.errors import UsageError, unknown_name
 from kae.labels import Labels, is_label_file
 
 
 def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
-    """Refuse an -o that is a folder, an input, or a label file in an input folder."""
+    """Refuse an -o that is a folder, a recording, an input, or a label file in an input folder."""
     if output.is_dir():
         raise UsageError(f"{output}: is a folder; give a file as -o")
+    check_not_recording(output)
     if not output.is_file():
         return
     for source in inputs:
         inside = source and is_label_file(output) and output.resolve().is_relative_to(source.resolve())
         if inside or (source and source.exists() and output.samefile(source)):
             raise UsageError(f"{output}: is an input, which -o never overwrites")
+
+
+def check_not_recording(output: Path) -> None:
+    if output.suffix.lower() in MEDIA_SUFFIXES:  # as after `-o *.wav`
+        raise UsageError(f"{output}: is the name of a recording, which -o never overwrites or makes")
 
 
 def label_list(text: str) -> list[str]:

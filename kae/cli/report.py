@@ -4,7 +4,7 @@ import argparse
 import logging
 from pathlib import Path
 
-from kae.audio import MEDIA_SUFFIXES, STDIN, open_audio, probe
+from kae.audio import STDIN, open_audio, probe
 from kae.cli import batch
 from kae.cli.models import add_detector_arguments, load_detector
 from kae.cli.options import check_output
@@ -12,7 +12,8 @@ from kae.contexts.finder import ContextFinder
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.events import Event
 from kae.jobs import available_cores
-from kae.labels import Labels, read_labels, read_regions
+from kae.labels import FileStem, Labels, read_labels, read_regions
+from kae.labels.names import names_conflict
 from kae.progress import progress
 from kae.report import Findings, write_timeline
 from kae.scoring.alignment import pair_recordings
@@ -52,14 +53,20 @@ def _check_call(args: argparse.Namespace) -> None:
     if args.regions and not args.reference:
         raise UsageError("--regions needs --reference")
     check_output(args.output, [Path(args.file), args.reference, args.regions, args.detected])
-    if args.output.suffix.lower() in MEDIA_SUFFIXES or args.output.resolve().is_relative_to(args.model.resolve()):
-        raise UsageError(f"{args.output}: would replace a recording or a part of the model; give a PAGE.html as -o")
+    if args.output.resolve().is_relative_to(args.model.resolve()):
+        raise UsageError(f"{args.output}: lies in the model's folder; choose another -o")
+    if args.output.is_file() and args.output.suffix.lower() not in ("", ".html", ".htm"):
+        raise UsageError(f"{args.output}: is not a page, and would be lost; give a PAGE.html as -o")
 
 
 def _events_of(recording: str, labels: Labels, path: Path, *, required: bool = True) -> list[Event]:
     names = pair_recordings([recording], labels)
     if names:
-        return list(labels[names[recording]])
+        name = names[recording]
+        # A label file of any name that is given for this one recording is meant for it.
+        if names_conflict(recording, name) and (path.is_dir() or not isinstance(name, FileStem)):
+            log.warning("%s: does not name %s, so %s is taken for it", path, recording, name)
+        return list(labels[name])
     complaint = f"{path}: no recording matches: {unknown_name('name', recording, labels)}"
     if required:
         raise KaeError(complaint)

@@ -54,6 +54,8 @@ def run(args: argparse.Namespace) -> int:
     output = None if args.output == Path("-") else args.output
     if output:
         check_output(output, [args.reference, args.detected, args.regions, args.compare])
+        if not args.json and output.suffix.lower() not in ("", ".txt", ".json"):
+            log.warning("%s: is written as plain text; the only other form is JSON", output)
     read = read_regions if args.rule == "boundaries" else read_labels
     reference, detected = read(args.reference), read(args.detected)
     regions = read_regions(args.regions) if args.regions else None

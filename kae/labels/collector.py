@@ -13,6 +13,7 @@ from kae.labels.names import FileStem
 log = logging.getLogger(__name__)
 
 MAX_SECONDS = 10_000_000  # 115 days
+NOT_UTF8 = "not text in UTF-8; save the labels as UTF-8 text or CSV"
 
 _TIME = re.compile(
     r"(?:(?:(\d{1,4}):)?(\d{1,6}):(?=[0-5]?\d(?!\d)))?([-+]?(?:\d+[.,]?\d*+|[.,]\d+)(?:[eE][-+]?\d+)?)\s*(?:s|secs?)?",
@@ -20,6 +21,7 @@ _TIME = re.compile(
 )
 _LONGEST_TIME = 64  # characters
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,' \xa0\u202f])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+", re.ASCII)
+_RAW_BYTE = re.compile("[\udc80-\udcff]")
 _LIKE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -94,6 +96,8 @@ class Collector:
 
     def recording(self, name: str | None) -> list[Event]:
         """Note that a recording exists, with or without events. None is the one that the file belongs to."""
+        if name and name not in self.recordings and _RAW_BYTE.search(name):
+            self.warn("a recording's name is not in UTF-8, so it matches only a name of the same bytes")
         return self.recordings.setdefault(self.stem if name is None else name, [])
 
     def add(self, name: str | None, event: Event) -> None:
@@ -114,6 +118,8 @@ class Collector:
             if event.onset == event.offset:
                 self.warn("an event has no duration")
             if event.label not in self.first_use:
+                if _RAW_BYTE.search(event.label):
+                    raise self.error(NOT_UTF8)
                 self.first_use[event.label] = self.place
 
     def finish(self) -> None:

@@ -41,6 +41,17 @@ def match_recordings(names: Iterable[str], others: Iterable[str]) -> dict[str, s
     return matches
 
 
+def names_conflict(name: str, other: str) -> bool:
+    """Whether two matched names differ by more than an extension, or folders that one of them leaves out."""
+    if name == other:
+        return False
+    (ours, theirs), (our_bare, their_bare) = _paths([name, other])
+    if not {ours[-1], our_bare[-1]} & {theirs[-1], their_bare[-1]}:
+        return True
+    folders = zip(reversed(ours[:-1]), reversed(theirs[:-1]), strict=False)
+    return any(our != their and not {our, their} & {"", ".."} for our, their in folders)
+
+
 def _paths(names: list[str]) -> tuple[list[list[str]], list[list[str]]]:
     """Each name's components: with its extension, and without."""
     paths = [posixpath.normpath(unicodedata.normalize("NFC", name).replace("\\", "/")) for name in names]

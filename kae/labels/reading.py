@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kae.errors import KaeError
 from kae.events import Event
-from kae.labels.collector import Collector
+from kae.labels.collector import NOT_UTF8, Collector
 from kae.labels.formats import reader_for, split_name
 from kae.labels.names import respellings
 
@@ -89,10 +89,10 @@ def _read_text(path: Path) -> str:
             if lines > MAX_LINES or max(size, len(raw)) > MAX_BYTES:
                 raise KaeError(f"{path}: over the limit of {MAX_LINES:,} lines or {MAX_BYTES // 10**6} MB; split it")
     try:
-        text = raw.decode(json.detect_encoding(raw))  # Praat and Excel save UTF-16
+        # Praat and Excel save UTF-16. Other bytes are kept, as they are when a file's name is written.
+        text = raw.decode(json.detect_encoding(raw), errors="surrogateescape")
     except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise KaeError(f"{path}:{line}: not text in UTF-8; save the labels as UTF-8 text or CSV") from error
+        raise KaeError(f"{path}: {NOT_UTF8}") from error
     if "\0" in text:
-        raise KaeError(f"{path}: not a text file")
+        raise KaeError(f"{path}: {NOT_UTF8}")
     return text.replace("\r\n", "\n").replace("\r", "\n")

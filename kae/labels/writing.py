@@ -52,6 +52,8 @@ def open_writer(
     """
     implied = split_name(output.name)[1] if output else None
     format = format or implied or "tsv"
+    if format == "rttm":
+        raise UsageError("kae reads the rttm format but does not write it; the nearest is 'ctm'")
     if format not in WRITERS:
         raise UsageError(unknown_name("output format", format, WRITERS))
     renderer = WRITERS[format](columns, about or {})

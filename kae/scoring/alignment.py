@@ -75,7 +75,7 @@ def align(
         names.append(own | dict(enumerate(new, len(recordings))))
         recordings += new
 
-    wanted = None if labels is None else list(labels)
+    wanted = None if labels is None else [labels] if isinstance(labels, str) else list(labels)
     used = [{event.label for events in side.values() for event in events} for side in sides]
     # The spelling that was asked for wins, and then the reference's.
     rank = Counter(dict.fromkeys(set().union(*used), 1)) + Counter(used[0]) + Counter((wanted or []) * 2)
@@ -109,4 +109,9 @@ def _pack(side: Labels, names: dict[int, str], numbers: dict[str, int]) -> Spans
         offset=np.array([event.offset for event in events], float),
         source=np.arange(len(events)) - (np.cumsum(sizes) - sizes)[owner],
     )
+    sound = (spans.onset <= spans.offset) & np.isfinite(spans.offset - spans.onset)
+    if not sound.all():
+        bad = int(sound.argmin())
+        name, event = list(names.values())[owner[bad]], events[bad]
+        raise KaeError(f"{name}: cannot score an event from {event.onset:g} to {event.offset:g} s")
     return spans.take(spans.label >= 0)

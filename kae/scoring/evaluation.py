@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kae.labels import Labels
+from kae.labels import FileStem, Labels
+from kae.labels.names import names_conflict
 from kae.scoring.alignment import Aligned, align
 from kae.scoring.grid import Grid
 from kae.scoring.matching import event_counts
@@ -57,6 +58,7 @@ class Coverage:
     missing_from_other: list[str]
     outside_regions: list[str]
     respelt_labels: dict[str, str]
+    paired_loosely: dict[str, str]  # a system's name for a recording, where the reference's conflicts with it
 
     @classmethod
     def of(cls, aligned: Aligned) -> "Coverage":
@@ -67,15 +69,23 @@ class Coverage:
             return [name for index, name in ours.items() if index not in theirs]
 
         one_sided = only(reference, detected), only(detected, reference), only(other, reference), only(reference, other)
-        return cls(len(aligned.recordings), *one_sided, aligned.outside_regions, aligned.respelt)
+        loose = {
+            name: reference[index]
+            for system in (detected, *others)
+            for index, name in system.items()
+            if index in reference and _is_loose(name, reference[index])
+        }
+        return cls(len(aligned.recordings), *one_sided, aligned.outside_regions, aligned.respelt, loose)
 
     def notes(self, most: int = 10) -> list[str]:
+        pairs = [f"{name} as {true}" for name, true in self.paired_loosely.items()]
         groups = [
             (self.only_in_reference, "only in the reference, so any events there are misses"),
             (self.only_in_detected, "only among the detections, so any events there are false alarms"),
             (self.missing_from_other, "in the reference but not in the other system"),
             (self.only_in_other, "in the other system but not in the reference"),
             (self.outside_regions, "without regions, and so not scored"),
+            (pairs, "paired although their names or folders differ"),
         ]
         return [
             f"{len(names)} of {self.recordings} recordings {meaning}: "
@@ -83,6 +93,11 @@ class Coverage:
             for names, meaning in groups
             if names
         ] + [f"the label {label!r} is scored as {usual!r}" for label, usual in self.respelt_labels.items()]
+
+
+def _is_loose(name: str, other: str) -> bool:
+    """Two label files that name no recording, such as truth.txt and found.txt, say nothing against each other."""
+    return names_conflict(name, other) and not (isinstance(name, FileStem) and isinstance(other, FileStem))
 
 
 @dataclass(frozen=True, slots=True)

@@ -137,6 +137,8 @@ def test_clips_hold_the_events_and_are_no_input_to_a_rerun():
         "in -o model/model.json",
         "in --format srt",
         "in -o new/",
+        "in -o new.wav",
+        "in -o new.rttm",
         "in --cmd slurm",
     ],
 )
@@ -274,3 +276,9 @@ def test_slurm_rerun_clears_orphans_and_does_only_what_is_missing(slurm, wait_un
         stall.unlink()
     assert (process.returncode, redone()) == (0, NAMES[-1:])
     assert Path("out.tsv").read_text() == run("in")[1]
+
+
+def test_an_extension_of_no_format_is_pointed_out():
+    status, _, messages = run(NAMES[0], "-o", "out.xlsx")
+    assert status == 0 and "written as tsv" in messages
+    assert run(NAMES[0], "-o", "out.xlsx", "--format", "csv") == (0, "", "")

@@ -40,6 +40,14 @@ def test_a_folder_holds_equal_names_and_reads_back(tmp_path, format):
     assert all(found[key] == recordings[name] for name, key in match_recordings(names, found).items())
 
 
+@pytest.mark.parametrize("format", ["tsv", "csv", "json", "ctm"])
+def test_one_name_that_is_not_utf8_does_not_spoil_a_table(tmp_path, caplog, format):
+    recordings = {"a.wav": DOG, "caf\udce9.wav": DOG}
+    write_labels(tmp_path / f"out.{format}", recordings)
+    assert read_labels(tmp_path / f"out.{format}") == recordings
+    assert "not in UTF-8" in caplog.messages[0]
+
+
 def test_a_folder_of_recordings_and_other_files(tmp_path):
     for name in ("a.wav", "README.txt", "regions.tsv", "._a.txt"):
         (tmp_path / name).write_text("no labels here")

@@ -42,12 +42,19 @@ def test_a_single_sample_in_the_last_piece(kae, tmp_path, samples):
     assert lanes(tmp_path / "a.html") == {"effect": []}
 
 
+def test_events_of_a_namesake_in_another_folder_come_with_a_warning(kae, tones, tmp_path):
+    write_labels(tmp_path / "found.tsv", {f"tuesday/{tones.name}": [Event(0, 1, "dog")]})
+    status, _, messages = kae("report", tones, "-o", tmp_path / "page.html", "--detected", tmp_path / "found.tsv")
+    assert status == 0 and f"so tuesday/{tones.name} is taken for it" in messages
+
+
 def test_refusals(kae, tones, tmp_path):
     page = tmp_path / "page.html"
     write_labels(tmp_path / "truth.tsv", {"other.wav": [Event(0, 1, "dog")]})
     for words, status, message in [
         ([tones, "-o", tones], 2, "never overwrites"),
-        ([tones, "-o", tmp_path / "film.mp4"], 2, "would replace a recording"),
+        ([tones, "-o", tmp_path / "film.mp4"], 2, "the name of a recording"),
+        ([tones, "-o", tmp_path / "truth.tsv"], 2, "is not a page"),
         (["-", "-o", page], 2, "not a pipe"),
         ([tmp_path / "gone.wav", "-o", page], 1, "gone.wav"),
         ([tones, "-o", page, "--reference", tmp_path / "truth.tsv"], 1, "the nearest is 'other.wav'"),

@@ -14,7 +14,7 @@ def tables(tmp_path, monkeypatch):
 def test_json_has_the_promised_keys(kae):
     status, out, err = kae("score", "truth.txt", "found.csv", "--json")
     result = json.loads(out)
-    assert (status, err) == (0, "")
+    assert status == 0 and err.endswith("film.mp4 as truth\n")
     for kind in ("frame", "segment", "event"):
         for row in (result[kind]["overall"], result[kind]["macro"], result[kind]["classes"]["dog"]):
             assert all(0 <= row[ratio] <= 1 for ratio in ("precision", "recall", "f1"))
@@ -44,6 +44,26 @@ def test_one_sided_recordings_are_named(kae, tmp_path):
     assert json.loads((tmp_path / "scores.json").read_text())["coverage"]["only_in_reference"] == ["trailer.mp4"]
 
 
+@pytest.mark.parametrize(
+    ("true", "found", "is_noted"),
+    [
+        ("monday/a.wav", "tuesday/a.wav", True),
+        ("monday/a.wav", "/data/monday/a.mp3", False),
+        ("../monday/a.wav", "/data/monday/a.wav", False),
+        ("take.one", "monday/take.one.wav", False),
+    ],
+)
+def test_namesakes_in_different_folders_are_not_paired_silently(kae, tmp_path, true, found, is_noted):
+    for table, name in [("true.tsv", true), ("found.tsv", found)]:
+        (tmp_path / table).write_text(f"{name}\t1\t2\tdog\n")
+    status, _, err = kae("score", "true.tsv", "found.tsv")
+    assert status == 0 and (f"{found} as {true}" in err if is_noted else not err)
+
+
+def test_an_extension_that_promises_another_form_is_pointed_out(kae):
+    assert "written as plain text" in kae("score", "truth.txt", "truth.txt", "-o", "scores.csv")[2]
+
+
 def test_many_classes_give_a_list_of_confusions(kae, tmp_path):
     (tmp_path / "many.txt").write_text("".join(f"{i}\t{i + 1}\tsound{i}\n" for i in range(30)))
     assert "The largest confusions" in kae("score", "many.txt", "truth.txt")[1]
@@ -54,6 +74,7 @@ def test_many_classes_give_a_list_of_confusions(kae, tmp_path):
     [
         (["missing.tsv", "found.csv"], 1, "missing.tsv: No such file"),
         (["truth.txt", "found.csv", "-o", "./truth.txt"], 2, "never overwrites"),
+        (["truth.txt", "found.csv", "-o", "film.mp4"], 2, "the name of a recording"),
         (["truth.txt", "found.csv", "--labels", "dgo"], 2, "the nearest is 'dog'"),
         (["truth.txt", "found.csv", "--frame", "0"], 2, "expected a number from"),
         (["truth.txt", "found.csv", "--frame", "nan"], 2, "expected a number from"),

@@ -186,3 +186,14 @@ def test_mistakes_come_worst_first_with_what_was_there_instead():
         ("a.wav", 0, 2, None),
     ]
     assert [(m.recording, m.event.label, m.instead) for m in false_alarms] == [("x/a.ogg", "owl", "cat")]
+
+
+def test_one_label_may_be_given_as_a_string():
+    events = {"a": [Event(0, 1, "dog"), Event(1, 2, "cat")]}
+    assert list(frame_scores(events, events, labels="dog").classes) == ["dog"]
+
+
+@pytest.mark.parametrize(("onset", "offset"), [(3, 1), (float("nan"), 1), (0, float("inf"))])
+def test_impossible_events_are_refused(onset, offset):
+    with pytest.raises(KaeError, match="b: cannot score"):
+        score({"a": [Event(0, 1, "dog")], "b": [Event(onset, offset, "dog")]}, {})
