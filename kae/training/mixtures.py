@@ -14,8 +14,8 @@ from kae.features.cmvn import cmvn_statistics, mean_and_deviation
 from kae.features.front_end import FrontEnd
 from kae.features.spectrum import Framing
 from kae.gmm.bank import MixtureBank
-from kae.gmm.hmm import Hmm, HmmSettings, train_hmm
-from kae.gmm.mixture import Mixture, fit_mixture
+from kae.gmm.hmm import Hmm, HmmSettings, grow_hmm
+from kae.gmm.mixture import Mixture, doubling, fit_mixture
 from kae.gmm.scorer import GmmScorer, Standardiser
 from kae.gmm.selection import MAX_FRAMES, learn_selection
 from kae.jobs import Runner
@@ -94,12 +94,12 @@ def train_mixtures(
     """Train the sounds of `settings`, except those that an earlier call left in `checkpoints`."""
     material = Material.of(features, events, front_end)
     jobs = {
-        name: _Job(material, name, own, seed_for(name, seed), checkpoints / str(index))
+        name: Growth(material, name, own, seed, checkpoints / str(index))
         for index, (name, own) in enumerate(settings.items())
     }
     largest_first = sorted(jobs.values(), key=lambda job: -job.settings.gaussians)
-    runner.map(_Job.run, [job for job in largest_first if not job.folder.is_dir()], f"training {checkpoints.name}")
-    hmms = {name: load_hmm(job.folder) for name, job in jobs.items()}
+    runner.map(Growth.run, [job for job in largest_first if not job.largest.is_dir()], f"training {checkpoints.name}")
+    hmms = {name: load_hmm(job.largest) for name, job in jobs.items()}
     for name in [name for name in backgrounds if name in hmms][-1:]:
         hmms[name] = _with_quiet(hmms[name], material.quiet)
     return with_selection(assemble(material.standardise, hmms, backgrounds), material, seed)
@@ -133,19 +133,26 @@ def with_selection(model: Model, material: Material, seed: int = 0) -> Model:
 
 
 @dataclass(frozen=True)
-class _Job:
+class Growth:
+    """One run of splitting, which leaves the HMM of every size in `folder`."""
+
     material: Material
     label: str
     settings: HmmSettings
     seed: int
     folder: Path
 
+    @property
+    def largest(self) -> Path:
+        return self.folder / str(self.settings.gaussians)
+
     def run(self) -> None:
-        hmm = train_hmm(self.material.sequences(self.label), self.settings, self.seed)
-        save_hmm(hmm, self.folder)
+        grown = grow_hmm(self.material.sequences(self.label), self.settings, seed_for(self.label, self.seed))
+        for size, hmm in zip(doubling(self.settings.gaussians), grown, strict=True):
+            _save_hmm(hmm, self.folder / str(size))
 
 
-def save_hmm(hmm: Hmm, folder: Path) -> None:
+def _save_hmm(hmm: Hmm, folder: Path) -> None:
     storage.save(folder, "hmm", storage.Stored({}, MixtureBank.of(hmm.mixtures).arrays() | vars(hmm.topology), {}))
 
 

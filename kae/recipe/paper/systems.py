@@ -11,14 +11,13 @@ import numpy as np
 from kae.arrays import Floats
 from kae.data.archives import read_scp
 from kae.gmm.bank import MixtureBank
-from kae.gmm.hmm import Hmm, HmmSettings, grow_hmm
-from kae.gmm.mixture import doubling
+from kae.gmm.hmm import Hmm
 from kae.labels import Labels
 from kae.model import Model, load_model, save_model
 from kae.recipe.derived import learnt_from
 from kae.recipe.run import Run
 from kae.search.grammar import Grammar, count_transitions
-from kae.training.mixtures import Material, assemble, load_hmm, save_hmm, seed_for
+from kae.training.mixtures import Growth, Material, assemble, load_hmm
 from kae.training.tuning import Development, TuningSettings, tune, with_durations, with_tuning_of
 
 POOLED = "background"
@@ -39,22 +38,6 @@ SYSTEMS = {
     "C": System("all", pooled=False),
     "D": System("all", pooled=False, transitions="counted"),
 }
-
-
-@dataclass(frozen=True)
-class _Growth:
-    """One run of splitting, which leaves the HMM of every size."""
-
-    material: Material
-    label: str
-    settings: HmmSettings
-    seed: int
-    folder: Path
-
-    def run(self) -> None:
-        grown = grow_hmm(self.material.sequences(self.label), self.settings, seed_for(self.label, self.seed))
-        for size, hmm in zip(doubling(self.settings.gaussians), grown, strict=True):
-            save_hmm(hmm, self.folder / str(size))
 
 
 class Lab:
@@ -141,8 +124,8 @@ class Lab:
                 settings = replace(settings, gaussians=max(SIZES) if trained_on == "train" else USUAL_SIZE)
             folders[label] = folder / str(size if label in backgrounds else settings.gaussians)
             if not folders[label].is_dir():
-                missing.append(_Growth(material, label, settings, gmm.seed, folder))
-        self.run.runner.map(_Growth.run, missing[::-1], f"growing {trained_on} {system.features}")
+                missing.append(Growth(material, label, settings, gmm.seed, folder))
+        self.run.runner.map(Growth.run, missing[::-1], f"growing {trained_on} {system.features}")
         return folders
 
     def _columns(
