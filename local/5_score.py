@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-from kae.labels import read_labels
+from kae.labels import Labels, read_labels
 from kae.model import load_model
 from kae.recipe.run import Run
 from kae.recipe.sets import DataSet
@@ -19,7 +19,7 @@ CAVEATS = {"dev": ", on which the decoding was tuned", "train": ", which the mod
 def score(run: Run, scratch: Path) -> Iterator[Path]:
     data_set = DataSet.read(run.data(run.evaluated))
     reference = data_set.by_path(data_set.events(without=run.conf.sounds.backgrounds))
-    detected = {name: [] for name in reference} | dict(read_labels(run.decoded(run.evaluated) / "events.tsv"))
+    detected: Labels = {name: [] for name in reference} | dict(read_labels(run.decoded(run.evaluated) / "events.tsv"))
     regions = data_set.regions and data_set.by_path(data_set.regions)
     audio = {name: Path(name) for name in reference}
     step = min(0.01, load_model(run.folder / "model").hop_seconds)

@@ -82,11 +82,10 @@ def from_clips(clips: Sequence[tuple[Path, str, str]]) -> DataSet:
     return DataSet(DataDir({key: path for key, (path, _, _) in zip(ids, clips, strict=True)}, utterances))
 
 
-def from_soundtracks(folder: Path, paths: Sequence[Path]) -> DataSet:
+def from_soundtracks(folder: Path, paths: Sequence[Path | str]) -> DataSet:
     """Recordings beside their `events.tsv`, and perhaps `backgrounds.tsv` and `contexts.tsv`."""
-    recordings = dict(zip(make_ids(paths), paths, strict=True))
-
-    names, faults = [str(path) for path in paths], Faults()
+    recordings = dict(zip(make_ids(paths), map(Path, paths), strict=True))
+    names, faults = [str(path) for path in recordings.values()], Faults()
     if not (folder / EVENTS).is_file():
         raise KaeError(f"{folder}: has no {EVENTS}")
     tables = [side_table(folder / name, names, faults) for name in (EVENTS, "backgrounds.tsv", CONTEXTS)]
