@@ -15,6 +15,7 @@ from kae.labels import Labels
 from kae.model import Calibration, Model
 from kae.scoring import frame_scores
 from kae.search.durations import Duration
+from kae.training.timeline import flatten, within
 
 log = logging.getLogger(__name__)
 
@@ -51,13 +52,17 @@ class Development:
         f1 = frame_scores(self.reference, detected, self.regions, step=min(0.01, model.hop_seconds)).macro.f1
         if not false_alarm_cost:
             return f1
-        total = sum(map(len, self.scores.values())) * model.hop_seconds
-        quiet = total - sum(event.duration for events in self.reference.values() for event in events)
-        wrong = sum(
-            (np.array([e.duration for e in events]) - overlaps(events, self.reference[name], same_label=False)).sum()
-            for name, events in detected.items()
-        )
-        return f1 - false_alarm_cost * float(wrong) / max(quiet, 1)
+        quiet = wrong = 0.0
+        for name, events in detected.items():
+            whole = [Event(0.0, len(self.scores[name]) * model.hop_seconds, "")]
+            regions = whole if self.regions is None else flatten(self.regions.get(name, []))
+            quiet += _seconds_beside(regions, self.reference[name])
+            wrong += _seconds_beside(within(events, regions), self.reference[name])
+        return f1 - false_alarm_cost * wrong / max(quiet, 1)
+
+
+def _seconds_beside(events: Sequence[Event], others: Sequence[Event]) -> float:
+    return sum(event.duration for event in events) - float(overlaps(events, others, same_label=False).sum())
 
 
 def overlaps(events: Sequence[Event], others: Sequence[Event], *, same_label: bool) -> Floats:
