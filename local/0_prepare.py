@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from kae.files import remove, replacing, write_text
+from kae.files import digest, remove, replacing, write_text
 from kae.recipe.derived import check_names, derived_sets
-from kae.recipe.run import Run
+from kae.recipe.run import CHOSEN, Run
 from kae.recipe.sets import DataSet
 from kae.recipe.stage import PREPARE, run_stage
 
@@ -17,18 +17,20 @@ log = logging.getLogger("kae")
 
 
 def prepare(run: Run, scratch: Path) -> Iterator[Path]:
-    given: dict[str, DataSet] = runpy.run_path(str(run.egs / "prepare.py"))["prepare"](run)
+    remove(run.work / CHOSEN)  # the preparation chooses anew, or no longer chooses
+    given: dict[str, DataSet] = runpy.run_path(str(run.egs / "prepare.py"))["prepare"](run.with_choices())
     conf = run.with_choices().conf
     check_names(conf, given["train"], run.egs / "conf")
     makers = {name: partial(given.__getitem__, name) for name in given} | derived_sets(
         conf, given["train"], run.work / "audio"
     )
     for name, make in makers.items():
-        if not (scratch / name).exists():
+        done = scratch / digest(name, conf.sounds, conf.development, conf.augmentation, conf.features.framing)
+        if not done.exists():
             with replacing(run.data(name)) as draft:
                 make().write(draft)
             describe(name, DataSet.read(run.data(name), check_audio=True))
-            write_text(scratch / name, "")
+            write_text(done, "")
         yield from (run.data(name), run.work / "audio" / name)
     for folder in run.data("train").parent.glob("[!.]*"):
         if folder.name not in makers and folder.name in ("dev", "fit", "fit_mixed", "train_mixed", "test"):

@@ -8,7 +8,7 @@ from kae.arrays import Floats
 from kae.data.archives import read_scp
 from kae.model import save_model
 from kae.recipe.run import Run
-from kae.recipe.stage import TRAIN, run_stage
+from kae.recipe.stage import GRAPH, TRAIN, run_stage
 from kae.recipe.training import Training
 
 
@@ -20,6 +20,7 @@ def train(run: Run, scratch: Path) -> Iterator[Path]:
     if heldout:
         save_model(heldout, run.folder / "trained/heldout")
     # Stage 3 rewrites `model` from `trained`, so that a setting that is taken back leaves no trace.
+    GRAPH.stamp_file(run).unlink(missing_ok=True)
     for folder in ("trained/model", "model"):
         save_model(replace(model, name=f"{run.egs.name}-{run.acoustic}"), run.folder / folder)
     yield run.folder / "trained"

@@ -1,6 +1,5 @@
 """From a user's training data to a recipe's data sets."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,9 +11,8 @@ from kae.augment.synthesis import Studio, backgrounds
 from kae.augment.synthesis.voice import babble
 from kae.data import DataDir, Utterance, make_ids
 from kae.events import Event
-from kae.files import write_text
 from kae.recipe.conf import read_tables
-from kae.recipe.run import CHOSEN, Run
+from kae.recipe.run import Run
 from kae.recipe.sets import DataSet
 from kae.training.choices import choose_settings, named_backgrounds
 from kae.training.data import LabelledRecording, TrainingData, read_training_data
@@ -35,7 +33,7 @@ def prepare_training(run: Run, path: Path) -> DataSet:
     given = {name: table for name, (_, table) in read_tables(run.egs / "conf").items()}
     data = read_training_data(path, named_backgrounds(given), runner=run.runner)
     chosen = choose_settings(data, given)
-    write_text(run.work / CHOSEN, json.dumps(chosen, indent=1))
+    run.save_choices(chosen)
     return training_set(data, chosen["features"]["rate"], run.work / "audio" / "train")
 
 
@@ -77,7 +75,7 @@ def _data_set(data: TrainingData, labelled: dict[str, tuple[LabelledRecording, S
             )
     recordings = {key: recording for key, (recording, _) in labelled.items()}
     limited = any(recording.regions is not None for recording in data.recordings)
-    contexts = {key: list(recording.contexts or ()) for key, recording in recordings.items()}
+    contexts = {key: list(own.contexts) for key, own in recordings.items() if own.contexts is not None}
     return DataSet(
         DataDir({key: recording.audio for key, recording in recordings.items()}, utterances),
         {key: list(recording.labelled) for key, recording in recordings.items()} if limited else None,

@@ -3,18 +3,21 @@
 import argparse
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.files import write_text
 from kae.jobs import Runner, available_cores
-from kae.recipe.conf import ACOUSTICS, Conf, read_conf
+from kae.recipe.conf import ACOUSTICS, Conf, read_conf, read_tables
 from kae.recipe.sets import DataSet
 
 CHOSEN = "chosen.json"  # the settings that stage 0 chose from the data, if the recipe leaves that to it
+_GIVEN = "given"  # its entry for the settings under which they were chosen
+_FRAMING = ("rate", "frame", "hop")
 
 
 @dataclass(frozen=True)
@@ -28,12 +31,12 @@ class Run:
     conf: Conf
 
     @classmethod
-    def from_arguments(cls, words: Sequence[str] | None = None) -> "Run":
+    def from_arguments(cls) -> "Run":
         """`run.sh` holds the defaults and the help, and passes every option; an empty one was not given."""
         parser = argparse.ArgumentParser()
         for name in ("root", "egs", "corpus", "work", "acoustic", "nj", "cmd"):
             parser.add_argument(f"--{name}", required=True)
-        args = parser.parse_args(words)
+        args = parser.parse_args()
         recipes = Path(args.root) / "egs"
         egs = recipes / args.egs
         if not (egs / "prepare.py").is_file():
@@ -46,13 +49,31 @@ class Run:
         conf = read_conf(egs / "conf")
         _claim(work, egs.name)
         corpus = _remembered_corpus(work, args.corpus)
-        return cls(egs, corpus, work, args.acoustic, runner.cmd, runner.jobs, conf).with_choices()
+        return cls(egs, corpus, work, args.acoustic, runner.cmd, runner.jobs, conf)
+
+    def save_choices(self, chosen: Mapping[str, Any]) -> None:
+        write_text(self.work / CHOSEN, json.dumps({**chosen, _GIVEN: self._given()}, indent=1))
 
     def with_choices(self) -> "Run":
+        chosen = {} if self.choices_are_stale else self._noted()
+        chosen.pop(_GIVEN, None)
+        return replace(self, conf=read_conf(self.egs / "conf", chosen))
+
+    @property
+    def choices_are_stale(self) -> bool:
+        """A setting that states its default parses as if it were absent, yet it overrides a choice."""
+        noted = self._noted()
+        return bool(noted) and noted.get(_GIVEN) != self._given()
+
+    def _noted(self) -> dict[str, Any]:
         path = self.work / CHOSEN
-        return (
-            replace(self, conf=read_conf(self.egs / "conf", json.loads(path.read_bytes()))) if path.is_file() else self
-        )
+        return json.loads(path.read_bytes()) if path.is_file() else {}
+
+    def _given(self) -> dict[str, Any]:
+        """The settings of stage 0, as the recipe's files state them."""
+        tables = {name: table for name, (_, table) in read_tables(self.egs / "conf").items()}
+        framing = {name: value for name, value in tables.get("features", {}).items() if name in _FRAMING}
+        return {name: tables.get(name, {}) for name in ("sounds", "development", "augmentation")} | framing
 
     @property
     def folder(self) -> Path:

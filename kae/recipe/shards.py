@@ -38,21 +38,23 @@ def run_shards(
 ) -> list[Shard]:
     """Run `job` on shards of equal duration, which write into `folder`, and clear it of those of other runs."""
     count = max(run.jobs, int(sum(durations.values()) / SHARD_SECONDS))
-    tasks = [
-        (Shard(keys, folder / digest(scratch.name, keys)), scratch / digest(title, keys))
+    marks = scratch / digest(title)  # of the finished shards
+    shards = [
+        Shard(keys, folder / digest(scratch.name, keys))
         for keys in balance(list(durations), list(durations.values()), count)
     ]
-    run.runner.map(partial(_do_and_mark, job), [task for task in tasks if not task[1].exists()], title)
-    stems = {shard.stem.name for shard, _ in tasks}
-    for path in folder.iterdir():
+    missing = [shard for shard in shards if not (marks / shard.stem.name).exists()]
+    run.runner.map(partial(_do_and_mark, job, marks), missing, title)
+    stems = {shard.stem.name for shard in shards}
+    for path in (*marks.iterdir(), *folder.iterdir()):  # no mark may outlive its files
         if path.name.partition(".")[0] not in stems:
             remove(path)
-    return [shard for shard, _ in tasks]
+    return shards
 
 
-def _do_and_mark(job: Callable[[Shard], None], task: tuple[Shard, Path]) -> None:
-    job(task[0])
-    write_text(task[1], "")
+def _do_and_mark(job: Callable[[Shard], None], marks: Path, shard: Shard) -> None:
+    job(shard)
+    write_text(marks / shard.stem.name, "")
 
 
 def join_tables(shards: Sequence[Shard], suffix: str, target: Path) -> None:

@@ -69,8 +69,11 @@ class Stage:
     def home(self, run: Run) -> Path:
         return (run.folder if self.after else run.work) / ".stages"
 
+    def stamp_file(self, run: Run) -> Path:
+        return self.home(run) / f"{self.number}.json"
+
     def stamp(self, run: Run) -> dict[str, Any]:
-        path = self.home(run) / f"{self.number}.json"
+        path = self.stamp_file(run)
         return json.loads(path.read_bytes()) if path.is_file() else {}
 
     def key(self, run: Run) -> str:
@@ -84,7 +87,7 @@ class Stage:
         stamp = self.stamp(run)
         if not stamp:
             return f"has not finished in {run.work}" + (f" with --acoustic {run.acoustic}" if self.after else "")
-        if stamp["inputs"] != key:
+        if stamp["inputs"] != key or run.choices_are_stale:
             return "is out of date, since its settings or inputs have changed"
         missing = [name for name in stamp["outputs"] if not (run.work / name).exists()]
         return f"has lost its output {run.work / missing[0]}" if missing else None
@@ -110,6 +113,7 @@ def run_stage(stage: Stage, work: Work, show: Callable[[Run], None] | None = Non
     def main() -> int:
         run = Run.from_arguments()
         with _own_work_folder(run), _logging_to(run.work / "log" / f"stage{stage.number}_{run.acoustic}.log"):
+            run = run.with_choices()  # only now, since the run that was waited for may have made them
             _update(stage, run, work)
             if show:
                 show(run)
@@ -126,7 +130,7 @@ def _update(stage: Stage, run: Run, work: Work) -> None:
         return
     log.info("Stage %d: %s", stage.number, stage.title)
     started = time.monotonic()
-    stamp, scratch = stage.home(run) / f"{stage.number}.json", stage.home(run) / f"{stage.number}.{key}.partial"
+    stamp, scratch = stage.stamp_file(run), stage.home(run) / f"{stage.number}.{key}.partial"
     stamp.unlink(missing_ok=True)
     for stale in set(stage.home(run).glob(f"{stage.number}.*.partial")) - {scratch}:
         remove(stale)

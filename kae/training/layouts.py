@@ -79,18 +79,19 @@ def find_entries(path: Path, allow_pipes: bool, faults: Faults) -> list[Entry]:
     names = [entry.name for entry in entries]
     regions = side_table(folder / REGIONS, names, faults, read_regions)
     contexts = side_table(folder / CONTEXTS, names, faults)
-    return [replace(entry, regions=regions.get(entry.name), contexts=contexts.get(entry.name)) for entry in entries]
+    unnamed = () if (folder / REGIONS).is_file() else None
+    return [replace(e, regions=regions.get(e.name, unnamed), contexts=contexts.get(e.name)) for e in entries]
 
 
 def side_table(
     table: Path, recordings: Sequence[str], faults: Faults, read: Callable[[Path], Labels] = read_labels
 ) -> dict[str, Sequence[Event]]:
-    """The spans of each of the recordings; nothing at all if there is no such table."""
+    """The spans of each of the recordings that the table names, if there is such a table."""
     if not table.is_file():
         return {}
     spans = read(table)
     matches = _match(dict.fromkeys(spans, table), recordings, faults)
-    return {**dict.fromkeys(recordings, ()), **{recording: spans[name] for name, recording in matches.items()}}
+    return {recording: spans[name] for name, recording in matches.items()}
 
 
 def _kaldi_entries(folder: Path, allow_pipes: bool) -> list[Entry]:

@@ -11,6 +11,7 @@ from kae.data import DataDir, Utterance
 from kae.errors import KaeError
 from kae.events import Event
 from kae.labels import write_labels
+from kae.recipe.automatic import training_set
 from kae.training.choices import choose_settings
 from kae.training.data import read_training_data
 from kae.training.timeline import flatten, within
@@ -162,3 +163,10 @@ def test_flat_events_within_regions_cover_the_common_time_once(events, regions):
     for time in np.arange(45) + 0.5:
         covers = [sum(e.onset < time < e.offset for e in own) for own in (parts, events, regions)]
         assert covers[0] == all(covers[1:])
+
+
+def test_a_recording_that_the_contexts_do_not_name_is_unlabelled(scenes, tmp_path):
+    data = shutil.copytree(scenes, tmp_path / "data")
+    (data / "contexts.tsv").write_text("filename\tonset\toffset\tevent_label\ntake0.wav\t1\t5\tbusy\ntake1.wav\n")
+    contexts = training_set(read_training_data(data), 8000, tmp_path / "audio").contexts
+    assert contexts == {"take0": [Event(1, 5, "busy")], "take1": []}
