@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
+from pathlib import Path
 
 from kae import __version__
 from kae.errors import KaeError, UsageError
@@ -37,6 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def run_politely(work: Callable[[], int]) -> int:
     """Run a command with messages on standard error, and turn failures into an exit status."""
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115 - it was closed, as by `>&-`
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Tables are UTF-8 in any locale, and a file name that is not keeps its bytes.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")

@@ -2,10 +2,13 @@
 
 import argparse
 import logging
+from pathlib import Path
 
+from kae.audio import MEDIA_SUFFIXES
 from kae.cli import batch
 from kae.cli.models import add_editing_arguments, load_for_editing
 from kae.cli.options import label_list
+from kae.errors import UsageError
 from kae.model import save_model
 from kae.training.editing import add_sound
 
@@ -23,6 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if Path(args.label).suffix.lower() in MEDIA_SUFFIXES:  # as after `kae add *.wav`
+        raise UsageError(f"{args.label}: is a clip's name; give the sound's name first, as in `kae add dog *.wav`")
     model, options = load_for_editing(args), batch.audio_options(args)
     model = add_sound(model, args.label, args.clips, groups=args.group, background=args.background, options=options)
     save_model(model, args.output)

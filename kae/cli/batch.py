@@ -110,7 +110,7 @@ def _naming_full_disk(*places: Path | None) -> Iterator[None]:
         yield
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            error.filename = " or ".join(str(place) for place in places if place)
+            error.filename = " or ".join(str(place) for place in places if place) or "standard output"
         raise
 
 

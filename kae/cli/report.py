@@ -12,6 +12,7 @@ from kae.contexts.finder import ContextFinder
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.events import Event
 from kae.jobs import available_cores
+from kae.jobs.job import collected_warnings
 from kae.labels import FileStem, Labels, read_labels, read_regions
 from kae.labels.names import names_conflict
 from kae.progress import progress
@@ -33,6 +34,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _check_call(args)
+    warnings: list[str] = []
+    try:
+        with collected_warnings() as warnings:
+            _write_page(args)
+    finally:
+        for warning in dict.fromkeys(warnings):  # each reading of the recording gives the same ones
+            log.warning("%s", warning)
+    return 0
+
+
+def _write_page(args: argparse.Namespace) -> None:
     options = batch.audio_options(args)
     rate = probe(args.file, options).rate
     reference = _events_of(args.file, read_labels(args.reference), args.reference) if args.reference else None
@@ -44,7 +56,6 @@ def run(args: argparse.Namespace) -> int:
     else:
         findings, rate = _detect(args)
     write_timeline(args.output, args.file, findings, reference, regions, rate=rate, options=options)
-    return 0
 
 
 def _check_call(args: argparse.Namespace) -> None:

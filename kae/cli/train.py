@@ -121,8 +121,10 @@ def _settings(args: argparse.Namespace) -> dict[str, Any]:
     if args.from_scratch:
         settings = overlay(settings, {"mlp": {"pretrained": False}})
     check_settings(settings, "the options")
-    if args.classifier and (settings or args.min_duration is not None):
+    if args.classifier and (settings or args.min_duration is not None or args.acoustic != "mlp" or args.contexts_only):
         raise UsageError("--classifier chooses its own settings; those given are a detector's")
+    if not args.classifier and (args.features != "perceptual" or args.per_class_d):
+        raise UsageError("--features and --per-class-d go with --classifier")
     return settings
 
 

@@ -72,3 +72,9 @@ def test_a_model_fills_the_lanes(kae, toy, tmp_path):
         shown = lanes(tmp_path / "page.html")
         assert list(shown) == ["effect", "background", *kinds]
         assert [event["label"] for event in shown["effect"]] == [event.label for event in toy.EVENTS]
+
+
+def test_a_warning_about_the_recording_comes_once(kae, toy, tmp_path):
+    (tmp_path / "cut.wav").write_bytes(toy.wav.read_bytes()[:40_000])
+    status, _, messages = kae("report", tmp_path / "cut.wav", "-o", tmp_path / "page.html", "--model", toy.folder)
+    assert (status, messages.count("truncated")) == (0, 1)
