@@ -13,6 +13,7 @@ from kae.contexts.settings import ContextSettings
 from kae.detection.detector import Detector
 from kae.errors import KaeError
 from kae.labels import Labels, match_recordings, read_labels
+from kae.labels.names import names_conflict
 from kae.model import Model
 from kae.progress import progress
 
@@ -51,6 +52,8 @@ def _by_recording(source: Labels | Path | str, paths: Mapping[str, Path | str]) 
     for name, spans in labels.items():
         if name not in matches:
             raise KaeError(f"{where}: there is no recording {name!r}")
+        if names_conflict(name, matches[name]):
+            log.warning("%s: took %r for the missing %r", where, matches[name], name)
         duration, last = probe(paths[matches[name]]).duration, max((span.onset for span in spans), default=0)
         if duration is not None and last > duration:
             raise KaeError(f"{where}: a label of {name!r} starts at {last:g} s, past its end at {duration:g} s")

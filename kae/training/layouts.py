@@ -13,7 +13,7 @@ from kae.errors import KaeError
 from kae.events import Event
 from kae.labels import FileStem, Labels, is_label_file, match_recordings, read_labels, read_regions
 from kae.labels.formats import split_name
-from kae.labels.names import without_extension
+from kae.labels.names import names_conflict, without_extension
 from kae.storage import HEADER
 
 log = logging.getLogger(__name__)
@@ -174,7 +174,7 @@ def _labelled_entries(
     for table in tables:
         for name, found in read_labels(table).items():
             if isinstance(name, FileStem):
-                name = (table.parent.relative_to(folder) / name).as_posix()
+                name = FileStem((table.parent.relative_to(folder) / name).as_posix())
             if origins.setdefault(name, table) != table:
                 raise KaeError(f"{table}: {origins[name]} labels the recording {name!r} too; keep one of them")
             events[name] = found
@@ -195,6 +195,13 @@ def _match(origins: Mapping[str, Path], recordings: Sequence[str], faults: Fault
     for name, table in origins.items():
         if name not in matches:
             faults.add(f"{table}: labels the recording {name!r}, which is missing, or not the only one of that name")
+    # Label files that name no recording may have a folder of their own.
+    loose = [
+        name for name in origins if not isinstance(name, FileStem) and names_conflict(name, matches.get(name, name))
+    ]
+    if loose:
+        first, more = loose[0], f", and {len(loose) - 1} more likewise" if len(loose) > 1 else ""
+        log.warning("%s: took %r for the missing %r%s", origins[first], matches[first], first, more)
     return matches
 
 

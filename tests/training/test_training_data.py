@@ -170,3 +170,13 @@ def test_a_recording_that_the_contexts_do_not_name_is_unlabelled(scenes, tmp_pat
     (data / "contexts.tsv").write_text("filename\tonset\toffset\tevent_label\ntake0.wav\t1\t5\tbusy\ntake1.wav\n")
     contexts = training_set(read_training_data(data), 8000, tmp_path / "audio").contexts
     assert contexts == {"take0": [Event(1, 5, "busy")], "take1": []}
+
+
+def test_labels_of_a_namesake_in_another_folder_draw_a_warning(toys, tmp_path, caplog):
+    events = toys.write_scenes(tmp_path / "monday", 1)["take0.wav"]
+    write_labels(tmp_path / "labels/take0.txt", {"take0": events})
+    read_training_data(tmp_path)
+    assert not caplog.text
+    write_labels(tmp_path / "events.tsv", {"tuesday/take0.wav": events})
+    read_training_data(tmp_path)
+    assert "took 'monday/take0.wav' for the missing 'tuesday/take0.wav'" in caplog.text
