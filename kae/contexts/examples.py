@@ -57,7 +57,7 @@ class Examples:
         recordings, detected, spans, sounds, frames, labels = [], [], [], [], [], []
         rng = np.random.default_rng(0)
         for index, recording in enumerate(heard):
-            true = None if recording.contexts is None else as_stretch(recording.contexts)
+            true = None if recording.contexts is None else Stretch.of(recording.contexts)
             for stretch in _versions(recording, scheme):
                 effects = [event for event in stretch.events if event.label in scheme.effects]
                 for span in group(effects, scheme.settings.grouping):
@@ -85,11 +85,7 @@ def _versions(recording: Heard, scheme: Scheme) -> Iterator[Stretch]:
     if recording.events and recording.contexts:
         effects = [replace(event, confidence=None) for event in recording.events if event.label in scheme.effects]
         backgrounds = [event for event in recording.stretch.events if event.label in scheme.backgrounds]
-        yield replace(recording.stretch, events=as_stretch(effects + backgrounds).events)
-
-
-def as_stretch(events: Iterable[Event]) -> Stretch:
-    return Stretch(sorted(events, key=lambda event: event.onset))
+        yield replace(recording.stretch, events=Stretch.of(effects + backgrounds).events)
 
 
 def _label(span: Span, overlapping: Sequence[Event]) -> str:
@@ -132,7 +128,7 @@ def effects_inside(category: str, heard: Sequence[Heard], effects: Collection[st
     """The effects in each context of a category: the true ones where they are known."""
     inside = []
     for recording in heard:
-        stretch = recording.stretch if recording.events is None else as_stretch(recording.events)
+        stretch = recording.stretch if recording.events is None else Stretch.of(recording.events)
         spans = [Span(true.onset, true.offset) for true in recording.contexts or () if true.label == category]
         inside += [[event for event in stretch.during(span) if event.label in effects] for span in spans]
     return inside

@@ -89,7 +89,7 @@ class ContextFinder(Analyser[Context]):
         """The contexts of one recording's events, detected or true. Backgrounds may be left out."""
         if self._nbest or self.engine == LOW_LEVEL:
             raise UsageError(f"N-best lists and the engine {LOW_LEVEL!r} need the audio, and not only its events")
-        return list(self.of_stretches([Stretch(sorted(events, key=lambda event: event.onset))]))
+        return list(self.of_stretches([Stretch.of(events)]))
 
     def stretches(self, blocks: Iterable[Floats], live: bool, threads: int) -> Iterator[Stretch]:
         return self._listener.stretches(blocks, self.grouping.gap, live, threads)

@@ -28,6 +28,10 @@ class Stretch:
     frames: Floats | None = None  # [frame, feature], for the low-level baseline
     end: float | None = None  # the recording's duration, in its last stretch
 
+    @classmethod
+    def of(cls, events: Iterable[Event]) -> "Stretch":
+        return cls(sorted(events, key=lambda event: event.onset))
+
     def during(self, span: Span) -> list[Event]:
         first = bisect_right(self._reaches, span.onset)
         last = bisect_left(self.events, span.offset, key=lambda event: event.onset)

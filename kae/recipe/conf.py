@@ -16,6 +16,7 @@ from kae.model import Decoding
 from kae.net.settings import NetSettings
 from kae.settings import parse, read_toml, require
 from kae.training.choices import with_given
+from kae.training.data import BACKGROUND_NAMES
 from kae.training.perceptrons import MlpSettings
 from kae.training.tuning import TuningSettings
 
@@ -24,7 +25,7 @@ ACOUSTICS = ("gmm", "mlp", "net")
 
 @dataclass(frozen=True)
 class Sounds:
-    backgrounds: list[str] = field(default_factory=lambda: ["background", "noise", "silence"])  # others are effects
+    backgrounds: list[str] = field(default_factory=lambda: list(BACKGROUND_NAMES))  # others are effects
 
 
 @dataclass(frozen=True)
