@@ -47,11 +47,12 @@ def run(args: argparse.Namespace) -> int:
 def _write_page(args: argparse.Namespace) -> None:
     options = batch.audio_options(args)
     rate = probe(args.file, options).rate
-    reference = _events_of(args.file, read_labels(args.reference), args.reference) if args.reference else None
+    given = [args.reference, args.regions, args.detected]
+    reference = _events_of(args.file, read_labels(args.reference, given), args.reference) if args.reference else None
     regions = _events_of(args.file, read_regions(args.regions), args.regions) if args.regions else None
     if args.detected:
         # A table of detections has no row for a recording without events.
-        effects = _events_of(args.file, read_labels(args.detected), args.detected, required=False)
+        effects = _events_of(args.file, read_labels(args.detected, given), args.detected, required=False)
         findings, rate = Findings(effects, source=f"Events of {args.detected.name}"), min(rate, 24_000)
     else:
         findings, rate = _detect(args)

@@ -52,12 +52,13 @@ def run(args: argparse.Namespace) -> int:
     if args.rule == "boundaries" and (args.regions or args.labels):
         raise UsageError("--regions and --labels do not go with --rule boundaries")
     output = None if args.output == Path("-") else args.output
+    inputs = [args.reference, args.detected, args.regions, args.compare]
     if output:
-        check_output(output, [args.reference, args.detected, args.regions, args.compare])
+        check_output(output, inputs)
         if not args.json and output.suffix.lower() not in ("", ".txt", ".json"):
             log.warning("%s: is written as plain text; the only other form is JSON", output)
     read = read_regions if args.rule == "boundaries" else read_labels
-    reference, detected = read(args.reference), read(args.detected)
+    reference, detected = read(args.reference, without=inputs), read(args.detected, without=inputs)
     regions = read_regions(args.regions) if args.regions else None
     check_labels(args.labels or [], [reference, detected])
     if not any(reference.values()):

@@ -3,6 +3,7 @@
 import json
 import logging
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from kae.errors import KaeError
 from kae.events import Event
 from kae.labels.collector import NOT_UTF8, Collector
 from kae.labels.formats import reader_for, split_name
-from kae.labels.names import respellings
+from kae.labels.names import FileStem, match_recordings, respellings
 
 log = logging.getLogger(__name__)
 
@@ -21,14 +22,17 @@ MAX_BYTES = 500_000_000
 _OTHER_STEMS = {"regions", "contexts", "backgrounds", "manifest", "readme", "license", "licenses", "licence"}
 
 
-def read_labels(path: str | Path) -> dict[str, list[Event]]:
-    """Give each recording's events, in the file's order. A file that names no recording is keyed by a `FileStem`."""
-    return _read(Path(path), labelled=True)
+def read_labels(path: str | Path, without: Iterable[Path | None] = ()) -> dict[str, list[Event]]:
+    """Give each recording's events, in the file's order. A file that names no recording is keyed by a `FileStem`.
+
+    If `path` is a folder, those of `without` that lie inside it are no part of it.
+    """
+    return _read(Path(path), without, labelled=True)
 
 
-def read_regions(path: str | Path) -> dict[str, list[Event]]:
+def read_regions(path: str | Path, without: Iterable[Path | None] = ()) -> dict[str, list[Event]]:
     """Give the spans of each recording. Any label file will do; its labels are ignored."""
-    return _read(Path(path), labelled=False)
+    return _read(Path(path), without, labelled=False)
 
 
 def is_label_file(path: Path) -> bool:
@@ -37,9 +41,9 @@ def is_label_file(path: Path) -> bool:
     return format is not None and not stem.startswith((".", "~$")) and stem.casefold() not in _OTHER_STEMS
 
 
-def _read(path: Path, *, labelled: bool) -> dict[str, list[Event]]:
+def _read(path: Path, without: Iterable[Path | None], *, labelled: bool) -> dict[str, list[Event]]:
     if path.is_dir():
-        files = [_read_file(path / part, part.parent, labelled=labelled) for part in _label_files(path)]
+        files = [_read_file(path / part, part.parent, labelled=labelled) for part in _label_files(path, without)]
     else:
         files = [_read_file(path, Path(), labelled=labelled)]
     recordings: dict[str, list[Event]] = {}
@@ -49,6 +53,9 @@ def _read(path: Path, *, labelled: bool) -> dict[str, list[Event]]:
             if sources.setdefault(name, found.path) != found.path:
                 raise KaeError(f"{found.path}: {sources[name]} labels the recording {name!r} too; keep one of them")
             recordings[name] = events
+    stems = {name for name in recordings if isinstance(name, FileStem)}
+    for stem, name in match_recordings(stems, recordings.keys() - stems).items():
+        raise KaeError(f"{sources[name]}: {sources[stem]} labels the recording {name!r} too; keep one of them")
     changes = respellings(Counter(event.label for events in recordings.values() for event in events))
     for label, usual in changes.items():
         place = next(found.first_use[label] for found in files if label in found.first_use)
@@ -60,13 +67,17 @@ def _read(path: Path, *, labelled: bool) -> dict[str, list[Event]]:
     return recordings
 
 
-def _label_files(folder: Path) -> list[Path]:
-    if (folder / "events.tsv").is_file():
-        return [Path("events.tsv")]
+def _label_files(folder: Path, without: Iterable[Path | None]) -> list[Path]:
+    top, table = folder.resolve(), Path("events.tsv")
+    others = {other.resolve().relative_to(top) for other in without if other and top in other.resolve().parents}
+    if (folder / table).is_file() and table not in others:
+        return [table]
     paths = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if is_label_file(path) and path.is_file()]
     paths = [path for path in paths if not any(part.startswith(".") for part in path.parts)]
+    if paths != [table]:  # which is a folder compared with its own table
+        paths = [path for path in paths if others.isdisjoint([path, *path.parents])]
     if not paths:
-        raise KaeError(f"{folder}: no label files in this folder")
+        raise KaeError(f"{folder}: no {'other ' if others else ''}label files in this folder")
     return paths
 
 

@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from kae.events import Event
+from kae.labels import write_labels
+
 
 @pytest.fixture(autouse=True)
 def tables(tmp_path, monkeypatch):
@@ -83,3 +86,18 @@ def test_many_classes_give_a_list_of_confusions(kae, tmp_path):
 def test_wrong_calls(kae, words, status, message):
     result = kae("score", *words)
     assert result[0] == status and message in result[2]
+
+
+@pytest.mark.parametrize("found", ["events.tsv", "out.csv", "out/film.txt"])
+def test_detections_inside_the_references_folder_are_no_part_of_it(kae, tmp_path, found):
+    write_labels(tmp_path / "data/film.txt", {"film": [Event(1, 3, "dog")]})
+    write_labels(tmp_path / "data" / found, {"data/film.mp4": [Event(1, 2, "dog")]})
+    status, out, err = kae("score", "data", f"data/{found}", "--json")
+    assert (status, err, json.loads(out)["frame"]["overall"]["recall"]) == (0, "", 0.5)
+
+
+def test_an_old_table_beside_the_label_files_is_refused(kae, tmp_path):
+    write_labels(tmp_path / "data/film.txt", {"film": [Event(1, 3, "dog")]})
+    write_labels(tmp_path / "data/old.tsv", {"data/film.mp4": [Event(1, 2, "dog")]})
+    status, _, err = kae("score", "data", "found.csv")
+    assert status == 1 and "labels the recording 'data/film.mp4' too" in err
