@@ -38,6 +38,7 @@ CHOICES: dict[str, tuple[type, str, list[str]]] = {
     "hold_out": (float, "the share of the sources to tune on; 0 for none", ["development.share"]),
     "seed": (int, "the seed", ["mlp.seed", "gmm.seed", "net.seed", "development.seed", "augmentation.seed"]),
 }
+_NOT_FOR_CONTEXTS = ("background", "acoustic", "skip_bad", "channel", "track", "min_duration", "from_scratch")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -68,6 +69,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--contexts-only", action="store_true", help=f"learn only DATA's {CONTEXTS}, for --model")
     add_model_argument(parser)
     classify.add_training_arguments(parser)
+    parser.set_defaults(default_of=parser.get_default)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -101,6 +103,9 @@ def run(args: argparse.Namespace) -> int:
 def _train_contexts(args: argparse.Namespace, settings: ContextSettings) -> int:
     from kae.contexts.recordings import train_contexts
 
+    for name in (*CHOICES, *_NOT_FOR_CONTEXTS):
+        if getattr(args, name) != args.default_of(name):
+            raise UsageError(f"--{name.replace('_', '-')} does not go with --contexts-only")
     model, events = load_for_editing(args), args.data / EVENTS
     recordings = {os.path.relpath(path, args.data): path for path in media_files(args.data)}
     model = train_contexts(recordings, args.data / CONTEXTS, model, settings, events if events.is_file() else None)

@@ -10,6 +10,7 @@ import pytest
         ("add barks/1.wav barks/2.wav", "give the sound's name first"),
         ("train clips --classifier svm --acoustic net", "those given are a detector's"),
         ("train clips --classifier --contexts-only", "those given are a detector's"),
+        ("train clips --contexts-only --channel 0", "--channel does not go with"),
         ("train clips --features mfcc", "go with --classifier"),
     ],
 )
