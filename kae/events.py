@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+NO_CATEGORY = "none"  # the label of a context that fits no category
+
 
 @dataclass(frozen=True, slots=True)
 class Event:

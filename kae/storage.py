@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from kae.arrays import Floats
-from kae.errors import KaeError
+from kae.errors import KaeError, UsageError
 from kae.files import replacing
 
 FORMAT_VERSION = 1
@@ -53,13 +53,13 @@ def check_destination(folder: Path) -> None:
     if not folder.exists():
         return
     if not folder.is_dir():
-        raise KaeError(f"{folder}: is a file, and a model is a folder")
+        raise UsageError(f"{folder}: is a file, and a model is a folder")
     try:
         own = {HEADER, *json.loads((folder / HEADER).read_bytes())["checksums"]}
     except (OSError, ValueError, KeyError, TypeError):
         own = set()
     for name in sorted({entry.name for entry in folder.iterdir()} - own - {".DS_Store"}):
-        raise KaeError(f"{folder}: holds {name!r}, which is no part of a kae model; choose another folder")
+        raise UsageError(f"{folder}: holds {name!r}, which is no part of a kae model; choose another folder")
 
 
 def save(folder: Path, kind: str, stored: Stored) -> None:

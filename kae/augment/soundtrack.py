@@ -9,10 +9,9 @@ import numpy as np
 from kae.arrays import Floats
 from kae.augment.clips import Clip, active_spans, by_label, excerpt, source_weights
 from kae.augment.transforms import change_speed, decibels, rms
-from kae.events import Event
+from kae.events import NO_CATEGORY, Event
 from kae.settings import require
 
-NO_CATEGORY = "none"
 Scenes = Mapping[str, Sequence[str] | Mapping[str, float]]
 
 

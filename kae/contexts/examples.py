@@ -11,11 +11,11 @@ from kae.audio import AudioOptions
 from kae.audio.blocks import Audio, open_blocks
 from kae.contexts.grouping import Span, group
 from kae.contexts.scheme import CONFIDENCE, Evidence, Scheme
-from kae.contexts.settings import MAX_NODES, NO_CATEGORY, UNKNOWN, ContextSettings
+from kae.contexts.settings import MAX_NODES, UNKNOWN, ContextSettings
 from kae.contexts.stretches import Listener, Stretch
 from kae.detection.detector import Detector
 from kae.errors import KaeError, unknown_name
-from kae.events import Event
+from kae.events import NO_CATEGORY, Event
 from kae.model import Model
 
 TRUE_CONFIDENCE = (0.7, 1.0)  # the range from which true effects are given one

@@ -13,12 +13,12 @@ from kae.contexts.engines.kinds import LOW_LEVEL
 from kae.contexts.grouping import Span, group
 from kae.contexts.model import ContextModel
 from kae.contexts.scheme import Evidence
-from kae.contexts.settings import NO_CATEGORY, EngineName
+from kae.contexts.settings import EngineName
 from kae.contexts.stretches import Listener, Stretch
 from kae.detection.analyser import Analyser
 from kae.detection.detector import Detector
 from kae.errors import UsageError, unknown_name
-from kae.events import Event
+from kae.events import NO_CATEGORY, Event
 from kae.model import Model
 from kae.search.nbest import BACKGROUND, MAX_N, NBest
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from kae.arrays import Bools, Floats, Ints
 from kae.contexts.grouping import Span
-from kae.contexts.settings import NO_CATEGORY, UNKNOWN, ContextSettings
-from kae.events import Event
+from kae.contexts.settings import UNKNOWN, ContextSettings
+from kae.events import NO_CATEGORY, Event
 
 SHARE, CONFIDENCE = 0, 1
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from kae.errors import unknown_name
+from kae.events import NO_CATEGORY
 from kae.settings import parse, read_toml, require
 
 EngineName = Literal["bayes", "bayes-complete", "rules", "svm", "gmm"]
 ENGINES: tuple[EngineName, ...] = get_args(EngineName)
-NO_CATEGORY = "none"
 UNKNOWN = "?"  # the label of a context whose category nobody has given
 MAX_NODES = 100
 MAX_GAP = 600.0

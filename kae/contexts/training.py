@@ -16,9 +16,10 @@ from kae.contexts.examples import Examples, Heard, effects_inside, scheme_for
 from kae.contexts.model import ContextModel
 from kae.contexts.revision import revised_scores
 from kae.contexts.scheme import Scheme
-from kae.contexts.settings import ENGINES, NO_CATEGORY, ContextSettings, EngineName
+from kae.contexts.settings import ENGINES, ContextSettings, EngineName
 from kae.detection.decoder import Decoder
 from kae.errors import KaeError
+from kae.events import NO_CATEGORY
 from kae.model import Model
 from kae.scoring import Scores, context_scores, frame_scores, table_text
 

@@ -10,6 +10,7 @@ from kae.arrays import Floats, Ints, as_float32, as_int32, starts_of
 from kae.detection.smoother import Run, Smoother
 from kae.errors import UsageError, unknown_name
 from kae.events import Event
+from kae.labels.names import respellings
 from kae.model import Model
 from kae.search.sounds import column_owners
 from kae.search.viterbi import SearchTables, Viterbi
@@ -113,9 +114,10 @@ class EventStream:
 
 
 def _resolve(labels: Iterable[str], names: list[str]) -> list[str]:
-    by_folded = {name.casefold(): name for name in names}
     labels = [labels] if isinstance(labels, str) else list(labels)
-    for label in labels:
-        if label.casefold() not in by_folded:
+    usual = respellings(dict.fromkeys(labels, 0) | dict.fromkeys(names, 1))
+    chosen = [label if label in names else usual.get(label, label) for label in labels]
+    for label in chosen:
+        if label not in names:
             raise UsageError(unknown_name("label", label, names))
-    return [label if label in names else by_folded[label.casefold()] for label in labels]
+    return chosen

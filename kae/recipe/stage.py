@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 
 import kae
 from kae import storage
-from kae.cli import run_politely
+from kae.console import run_politely
 from kae.errors import KaeError
 from kae.files import digest, locked, remove, write_text
 from kae.keyed import read_table

@@ -3,11 +3,10 @@
 from kae.scoring.evaluation import Evaluation, ScoreSettings, frame_scores, score
 from kae.scoring.measures import Measure, Scores
 from kae.scoring.mistakes import Mistake, find_mistakes
-from kae.scoring.rules import NO_CONTEXT, SequenceErrors, boundary_scores, context_scores, sequence_errors
+from kae.scoring.rules import SequenceErrors, boundary_scores, context_scores, sequence_errors
 from kae.scoring.text import evaluation_text, scores_text, table_text, to_json
 
 __all__ = [
-    "NO_CONTEXT",
     "Evaluation",
     "Measure",
     "Mistake",

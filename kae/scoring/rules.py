@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kae.arrays import Ints
+from kae.events import NO_CATEGORY
 from kae.labels import Labels
 from kae.scoring.alignment import align
 from kae.scoring.matching import largest_matching, pair_counts
 from kae.scoring.measures import Measure, Scores, summarise
 from kae.scoring.spans import Spans, overlaps, starting_between
 
-NO_CONTEXT = "none"
 BOUNDARY_TOLERANCE = 0.3
 
 _ROUNDING = 1e-9
@@ -29,7 +29,7 @@ def context_scores(
     """A context is right if it has the true label and covers more than half of the true span. `none` is no class."""
     if labels is None:
         labels = {event.label for side in (reference, detected) for events in side.values() for event in events}
-    aligned = align(reference, [detected], regions, [label for label in labels if label.casefold() != NO_CONTEXT])
+    aligned = align(reference, [detected], regions, [label for label in labels if label.casefold() != NO_CATEGORY])
     true, found, shared = overlaps(aligned.reference, aligned.systems[0], by_label=True)
     right = shared > aligned.reference.duration[true] / 2 + _ROUNDING
     counts = pair_counts(aligned, aligned.systems[0], largest_matching(true[right], found[right]))

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from kae.cli import batch, run_politely
+from kae.cli import batch
+from kae.console import run_politely
 from kae.events import Event
 
 

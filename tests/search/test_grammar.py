@@ -78,6 +78,7 @@ def test_the_graph_grows_with_the_effects_and_not_with_their_pairs():
     assert arcs(100) < 10 * arcs(10) < 1000
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @given(st.data())
 def test_a_mangled_graph_is_refused_or_searched_safely(data):
     arrays = {name: array.copy() for name, array in build_graph(SOUNDS, GROUPS, 1.0, 0.0, None).arrays().items()}

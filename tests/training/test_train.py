@@ -106,7 +106,7 @@ def test_wrong_options_are_named_before_training(kae, scenes, tmp_path, words, c
 
 def test_the_output_never_replaces_the_data_or_meets_another_run(kae, scenes, tmp_path):
     for output in (scenes, scenes / "events.tsv"):
-        assert kae("train", scenes, "-o", output)[0] == 1
+        assert kae("train", scenes, "-o", output)[0] == 2
     assert (scenes / "events.tsv").is_file()
     with locked(tmp_path / ".busy.model"):
         assert "another run" in kae("train", scenes, "-o", tmp_path / "model")[2]

@@ -11,13 +11,13 @@ from matplotlib.figure import Figure
 from kae.arrays import Floats
 from kae.audio import read_audio
 from kae.contexts.evaluation import compare
-from kae.contexts.examples import hear
 from kae.detection.detector import Detector
 from kae.files import replacing
 from kae.gmm.hmm import Hmm
 from kae.gmm.scorer import GmmScorer
 from kae.labels import Labels
 from kae.model import Model, load_model
+from kae.recipe.listening import hear_set
 from kae.recipe.paper.baselines import best_by_frame, best_by_window, window_scores
 from kae.recipe.paper.systems import SIZES, SYSTEMS, Lab
 from kae.scoring import Measure, evaluation_text, frame_scores, score, table_text
@@ -99,11 +99,10 @@ def effect_counts(lab: Lab, plots: Path) -> Iterator[str]:
 
 def context_engines(lab: Lab, plots: Path) -> Iterator[str]:
     test = lab.run.sets["test"]()
-    events, contexts = test.events(), test.contexts or {}
-    for name, model in (("the recipe's mixtures", load_model(lab.run.folder / "model")), ("E", _network(lab))):
-        if model.contexts:
-            detector, paths = Detector(model), test.data.recordings
-            heard = {key: hear(detector, str(paths[key]), None, contexts.get(key, []), events[key]) for key in paths}
+    for name, folder in (("the recipe's mixtures", lab.run.folder / "model"), ("E", network_folder(lab.run.work))):
+        detector = Detector(folder)
+        if detector.model.contexts:
+            heard = hear_set(detector, test, lab.run.runner, "test")
             yield f"Context engines on {name}\n\n{compare(detector, heard)[0].text()}"
 
 
