@@ -43,9 +43,9 @@ def encoded(samples: Floats, stem: Path, codec: str, suffix: str) -> Path:
     return path
 
 
-def in_room(samples: Floats, stem: Path) -> Path:
-    """A 7 x 5 x 3 m room heard from 2.4 m, by image sources. Training imitates rooms in another way."""
-    size, source, listener, reflection, order = (7, 5, 3), (2.1, 1.7, 1.4), (4.2, 2.9, 1.6), 0.88, 50
+def in_room(samples: Floats, stem: Path, listener: tuple[float, float, float]) -> Path:
+    """A 7 x 5 x 3 m room with hard walls, by image sources. Training imitates rooms in another way."""
+    size, source, reflection, order = (7, 5, 3), (2.1, 1.7, 1.4), 0.88, 50
     images = np.arange(-order, order + 1)
     offsets = [
         images * side + np.where(images % 2, side - here, here) - there
@@ -65,7 +65,8 @@ CONDITIONS: dict[str, Change] = {
     "MP3, 64 kbit/s": partial(encoded, codec="libmp3lame", suffix=".mp3"),
     "AAC in MP4, 64 kbit/s": partial(encoded, codec="aac", suffix=".mp4"),
     "8 kHz": partial(as_wav, rate=8000),
-    "reverberation": in_room,
+    "in a room, from 0.8 m": partial(in_room, listener=(2.8, 2.1, 1.6)),
+    "in a room, from 2.4 m": partial(in_room, listener=(4.2, 2.9, 1.6)),
 }
 
 

@@ -1,0 +1,49 @@
+"""The model in the package. `egs/effects/evaluate.py` measures it in full."""
+
+import numpy as np
+import pytest
+
+from kae import Detector
+from kae.labels import read_labels
+from kae.model.folder import SHIPPED
+from kae.scoring import frame_scores
+
+RATE = 16000
+TURNS = 2 * np.pi * np.arange(6 * RATE) / RATE
+STEADY = {
+    "silence": 0 * TURNS,
+    "hum": np.sin(50 * TURNS) + np.sin(100 * TURNS) / 2 + np.sin(150 * TURNS) / 3,
+    "white noise": np.random.default_rng(0).standard_normal(len(TURNS)),
+    "tone": np.sin(1000 * TURNS),
+}
+
+
+@pytest.fixture(scope="module")
+def detector():
+    return Detector()
+
+
+def test_it_is_small_and_knows_its_sounds(detector):
+    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 5_000_000
+    assert len(detector.model.effects) == 10
+    assert set(detector.model.names) - set(detector.model.effects) == {"speech", "music", "noise"}
+
+
+@pytest.mark.parametrize("silence", [0, RATE])
+@pytest.mark.parametrize("name", STEADY)
+def test_steady_signals_hold_no_events(detector, name, silence):
+    assert detector.detect(np.pad(0.1 * STEADY[name], silence), RATE) == []
+
+
+@pytest.mark.parametrize("level", [0.3, 0.0003])
+def test_it_finds_a_siren_over_noise_at_any_level(detector, level):
+    wail = np.sin(1000 * TURNS + 900 * np.sin(TURNS / 3))
+    samples = np.pad(wail, 5 * RATE) + 0.1 * np.random.default_rng(0).standard_normal(16 * RATE)
+    (event,) = detector.detect(level * samples, RATE)
+    assert (event.label, event.onset, event.offset) == ("siren", pytest.approx(5, abs=0.3), pytest.approx(11, abs=0.3))
+
+
+def test_it_keeps_its_accuracy_on_the_test_streams(detector, shared):
+    folder = shared / "corpus/effects/streams/test"
+    detected = {path.name: detector.detect(path, threads=1) for path in folder.glob("*.ogg")}
+    assert frame_scores(read_labels(folder / "events.tsv"), detected).macro.f1 > 0.75
