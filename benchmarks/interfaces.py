@@ -2,7 +2,6 @@
 
 import re
 import sys
-import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,6 +10,7 @@ import kae
 from benchmarks.inputs import CLIP_SECONDS, Inputs
 from benchmarks.timing import KAE, ROOT, all_cores, run, show, time_call, time_command
 from kae.audio import media_files
+from kae.files import remove
 
 
 def analysing(inputs: Inputs) -> None:
@@ -61,11 +61,10 @@ def learning(inputs: Inputs) -> None:
 
 def recipes(inputs: Inputs) -> None:
     rows = [["run.sh, all cores", *(f"stage {number}" for number in range(7)), "whole"]]
-    for name, corpus in (("demo", ""), ("effects", inputs.corpus / "effects")):
-        with tempfile.TemporaryDirectory(dir=inputs.work) as work:
-            cost = time_command(
-                [ROOT / "run.sh", "--egs", name, "--corpus", str(corpus), "--work", work], all_cores(), 1
-            )
-            logs = "".join(path.read_text(encoding="utf-8") for path in sorted(Path(work).glob("log/stage*.log")))
+    for name, corpus in (("demo", ""), ("effects", str(inputs.corpus / "effects"))):
+        work = inputs.work / f"recipe-{name}"
+        remove(work)
+        cost = time_command([ROOT / "run.sh", "--egs", name, "--corpus", corpus, "--work", work], all_cores(), 1)
+        logs = "".join(path.read_text(encoding="utf-8") for path in sorted(work.glob("log/stage*.log")))
         rows.append([name, *re.findall(r"Stage \d took (.+ s)", logs), str(cost)])
     show(rows)
