@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import cycle, islice
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +25,7 @@ from kae.search.grammar import Grammar
 from kae.training.mixtures import train_mixtures
 
 RATE = 16000
+LAP = 5400  # seconds
 CLIP_SECONDS, CLIP_COUNT = 5, 2000
 
 
@@ -40,14 +41,13 @@ class Inputs:
         return {Path(path): read_audio(path, RATE) for path in media_files(self.corpus / "effects/streams/test")}
 
     def recording(self, seconds: int) -> Path:
-        """The streams end to end, repeated as far as need be."""
+        """The first LAP seconds of the streams, repeated as far as need be."""
         path = self.work / f"{seconds}s.wav"
         if not path.exists():
             with replacing(path) as draft, soundfile.SoundFile(draft, "w", RATE, 1, "PCM_16") as file:
-                for samples in cycle(self._streams.values()):
-                    file.write(np.clip(samples[: seconds * RATE - file.frames], -1, 1))
-                    if file.frames == seconds * RATE:
-                        break
+                lap = np.clip(np.concatenate(list(self._streams.values()))[: LAP * RATE], -1, 1)
+                while file.frames < seconds * RATE:
+                    file.write(lap[: seconds * RATE - file.frames])
         return path
 
     @property

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.inputs import CLIP_COUNT, CLIP_SECONDS, RATE, Inputs
+from benchmarks.inputs import CLIP_COUNT, CLIP_SECONDS, LAP, RATE, Inputs
 from benchmarks.kaldi import best_path
 from benchmarks.timing import KAE, Cost, run, show, time_call, time_command
 from kae.audio import read_audio
@@ -18,14 +18,14 @@ from kae.model import SHIPPED
 from kae.search.grammar import Grammar
 from kae.training.mixtures import assemble
 
-LAP = 5400  # seconds; the test streams end to end
-
 
 def models(inputs: Inputs) -> dict[str, Path]:
     return {"shipped network": SHIPPED, "paper-size mixtures": inputs.paper_folder}
 
 
 def detect(inputs: Inputs, model: Path, audio: Path, cores: int = 1) -> tuple[Cost, Path]:
+    if audio.is_file():
+        run(["cksum", audio])  # into the page cache, since a long run is timed only once
     output = inputs.work / f"events-{audio.stem}-{cores}.tsv"
     return time_command([KAE, "detect", "--model", model, audio, "-o", output], cores), output
 

@@ -14,7 +14,7 @@ from kae.storage import Stored
 
 GRAPH_FILE = "network.onnx"
 LONGEST_REACH = 1000
-WINDOW_ROWS = 2560  # longer input is run in pieces, so that the layers stay in the cache and memory stays flat
+WINDOW_ROWS = 1500  # longer input is run in pieces, so that the layers stay in the cache and memory stays flat
 
 
 class NetScorer:
