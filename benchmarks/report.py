@@ -1,16 +1,14 @@
 """Times `kae report` on a long recording, and gives the size of the page."""
 
 import argparse
-import resource
 import tempfile
-import time
 from itertools import cycle
 from pathlib import Path
 
 import soundfile
 
+from benchmarks.timing import KAE, all_cores, time_command
 from kae.audio import media_files, read_audio
-from kae.cli import main as kae
 
 RATE = 16_000
 
@@ -32,12 +30,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         film, page = Path(folder, "film.wav"), args.page or Path(folder, "film.html")
         join(media_files(args.recordings), round(args.hours * 3600 * RATE), film)
-        start = time.process_time()
-        if status := kae(["report", str(film), "-o", str(page)]):
-            raise SystemExit(status)
-        seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
-        size = page.stat().st_size / 1e6
-    print(f"{args.hours:g} h: a page of {size:.1f} MB in {seconds:.0f} s of CPU time, with a peak of {peak:.0f} MB")
+        cost = time_command([KAE, "report", film, "-o", page], all_cores(), 1)
+        print(f"{args.hours:g} h: a page of {page.stat().st_size / 1e6:.1f} MB; {cost}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """K-means, with a given number of clusters or with one that it picks."""
 
 import warnings
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -15,9 +17,14 @@ def cluster_centres(frames: Floats, count: int, rng: np.random.Generator) -> Flo
     return _kmeans(_sample(frames, rng), count, rng)[0]
 
 
-def nearest_centres(frames: Floats, centres: Floats) -> Ints:
-    round_gaussians = Mixture(np.ones(len(centres)), centres, np.ones_like(centres))
-    return _core.best_gaussians(round_gaussians.rows, as_float32(frames))
+def codebook(centres: Floats) -> Callable[[Floats], Ints]:
+    """Gives a function from frames to their nearest centres."""
+    rows = Mixture(np.ones(len(centres)), centres, np.ones_like(centres)).rows
+    return partial(_nearest, rows)
+
+
+def _nearest(rows: Floats, frames: Floats) -> Ints:
+    return _core.best_gaussians(rows, as_float32(frames))
 
 
 def natural_cluster_count(frames: Floats, most: int, rng: np.random.Generator) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from kae import _core
 from kae.arrays import Bools, Floats, Ints, as_float32, starts_of
 from kae.gmm.bank import MixtureBank
-from kae.gmm.clustering import cluster_centres, natural_cluster_count, nearest_centres
+from kae.gmm.clustering import cluster_centres, codebook, natural_cluster_count
 from kae.gmm.mixture import Mixture, doubling
 from kae.search.sounds import Topology
 from kae.settings import require
@@ -97,7 +97,7 @@ def _first_guess(frames: Floats, starts: Ints, settings: HmmSettings, rng: np.ra
         states = min(states, int(np.median(lengths)))
         assigned = np.concatenate([np.arange(length) * states // length for length in lengths])
     else:
-        assigned = nearest_centres(frames, cluster_centres(frames, states, rng))
+        assigned = codebook(cluster_centres(frames, states, rng))(frames)
     _, assigned = np.unique(assigned, return_inverse=True)
     states = assigned.max() + 1
     members = np.eye(states, dtype=np.float32)[assigned]

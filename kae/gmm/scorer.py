@@ -63,7 +63,7 @@ class GmmScorer:
     def store(self) -> Stored:
         arrays = {"feature_mean": self.standardise.mean, "feature_deviation": self.standardise.deviation}
         if self.selection:
-            arrays |= {f"selection_{name}": array for name, array in vars(self.selection).items()}
+            arrays |= {f"selection_{name}": array for name, array in asdict(self.selection).items()}
         return Stored({"front_end": asdict(self.standardise.front_end)}, arrays | self.bank.arrays(), {})
 
     @classmethod

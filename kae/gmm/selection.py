@@ -1,14 +1,16 @@
 """Gaussian selection: a codebook cuts feature space into cells, and each cell lists the Gaussians that matter in it."""
 
 from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from kae import _core
 from kae.arrays import Floats, Ints, as_float32, as_int32, starts_of
 from kae.gmm.bank import MixtureBank
-from kae.gmm.clustering import cluster_centres, nearest_centres
+from kae.gmm.clustering import cluster_centres, codebook
 
 CELLS = 64
 MAX_FRAMES = 200_000
@@ -22,8 +24,9 @@ class Selection:
     members: Ints
     first: Ints  # [cell, column + 1], into `members`
 
-    def cells(self, frames: Floats) -> Ints:
-        return nearest_centres(frames, self.centres)
+    @cached_property
+    def cells(self) -> Callable[[Floats], Ints]:
+        return codebook(self.centres)
 
     @classmethod
     def of(cls, centres: Floats, lists: Sequence[Ints]) -> "Selection":
@@ -42,7 +45,7 @@ def learn_selection(bank: MixtureBank, frames: Floats, seed: int = 0) -> Selecti
     rng = np.random.default_rng(seed)
     frames = frames[rng.permutation(len(frames))[:MAX_FRAMES]]
     centres = as_float32(cluster_centres(frames, CELLS, rng))
-    cells = nearest_centres(frames, centres)
+    cells = codebook(centres)(frames)
     lists = []
     for cell, centre in enumerate(centres):
         inside = np.vstack([frames[cells == cell], centre])

@@ -10,7 +10,7 @@ from sklearn.mixture import GaussianMixture
 from kae.arrays import starts_of
 from kae.gmm import hmm as hmm_module
 from kae.gmm.bank import MixtureBank
-from kae.gmm.clustering import nearest_centres
+from kae.gmm.clustering import codebook
 from kae.gmm.hmm import Hmm, baum_welch
 from kae.gmm.mixture import Mixture
 from kae.search.sounds import Topology
@@ -52,7 +52,7 @@ def test_statistics_equal_the_formula(size, dimension, count, seed):
 def test_nearest_centres(count, frames, seed):
     rng = np.random.default_rng(seed)
     centres, frames = rng.normal(size=(count, 5)), rng.normal(size=(frames, 5))
-    assert nearest_centres(frames, centres).tolist() == ((frames[:, None] - centres) ** 2).sum(2).argmin(1).tolist()
+    assert codebook(centres)(frames).tolist() == ((frames[:, None] - centres) ** 2).sum(2).argmin(1).tolist()
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
