@@ -1,7 +1,6 @@
 """Gaussian selection: a codebook cuts feature space into cells, and each cell lists the Gaussians that matter in it."""
 
-from collections.abc import Sequence
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
