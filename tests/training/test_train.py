@@ -129,8 +129,9 @@ def test_without_a_background_real_speech_is_no_target(shared, tmp_path):
     settings = {"mlp": {"variants": 1, "perceptron": {"hidden": [32], "steps": 300}}, "augmentation": {"minutes": 2}}
     model = kae.train(tmp_path, settings=settings | {"development": {"share": 0}}, runner=ALONE).model
     detector, clips = kae.Detector(model), shared / "corpus/effects/clips/train/speech"
-    speech = np.concatenate([read_audio(path, 16000, end=5) for path in sorted(clips.iterdir())[:6]])
-    assert sum(event.duration for event in detector.detect(speech, 16000)) < 0.02 * len(speech) / 16000
+    paths = sorted(clips.iterdir())  # the first six are telephone and radio speech, the hardest
+    speech = np.concatenate([read_audio(path, 16000, end=5) for path in paths[:6] + paths[10::5]])
+    assert sum(event.duration for event in detector.detect(speech, 16000)) < 0.005 * len(speech) / 16000
     samples, stream = read_audio(min((tmp_path / "cough").iterdir()), 16000), detector.stream(16000)
     samples = np.concatenate([speech, samples / np.abs(samples).max() / 2])
     live = [event for block in np.array_split(samples, 7) for event in stream.push(block)] + stream.finish()
