@@ -1,6 +1,9 @@
 """The record that every stage passes on."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from fractions import Fraction
+from typing import TypeVar
 
 NO_CATEGORY = "none"  # the label of a context that fits no category
 
@@ -18,3 +21,27 @@ class Event:
     @property
     def duration(self) -> float:
         return self.offset - self.onset
+
+
+@dataclass(slots=True)
+class Timeline:
+    """What outputs need to know about a recording, and about how it was heard."""
+
+    duration: float | None = None  # read after the last event, so a pipe may set it that late
+    frame_rate: Fraction | None = None
+    timecode: str | None = None  # of the first frame; "01:00:00;00" is drop-frame
+    time_reference: float | None = None  # seconds from midnight to the first sample
+    channel: int | None = None  # counted from 0; None if all were heard
+    band: float | None = None  # the highest frequency that was heard, in Hz
+
+
+E = TypeVar("E", bound=Event)
+
+
+class Detections(list[E]):
+    """A plain list of events that also knows its recording, so that it can be scored and written as it is."""
+
+    def __init__(self, events: Iterable[E] = (), recording: str | None = None, timeline: Timeline | None = None):
+        super().__init__(events)
+        self.recording = recording  # None for an array
+        self.timeline = timeline or Timeline()

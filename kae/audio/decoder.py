@@ -22,6 +22,7 @@ class AudioInfo:
     duration: float | None  # None where unknown, as on a pipe
     frame_rate: Fraction | None = None  # of the video, if there is one
     timecode: str | None = None  # of the video's first frame
+    time_reference: float | None = None  # seconds from midnight to the first sample, as a BWF file states them
 
 
 class Decoder(Protocol):

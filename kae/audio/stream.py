@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from kae.arrays import Floats
-from kae.audio import ogg
 from kae.audio.conditioner import Conditioner, check_format
 from kae.audio.decoder import AudioInfo, Decoder
-from kae.audio.sources import ByteStream, Source, open_bytes, seekable_if_needed
-from kae.audio.wav import open_wav
+from kae.audio.decoders import open_decoder
+from kae.audio.sources import ByteStream, Source, open_bytes
 from kae.errors import KaeError
+from kae.events import Timeline
 from kae.files import replacing
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ class AudioOptions:
     """Both count from 0."""
 
     channel: int | None = None  # None mixes the channels
-    track: int = 0
+    track: int | None = None  # None takes the one that is flagged as default
 
 
 DEFAULT_OPTIONS = AudioOptions()
@@ -46,8 +46,6 @@ class AudioStream:
         self.info = decoder.info
         self.rate = rate or decoder.info.rate
         self.duration = decoder.info.duration
-        self.frame_rate = decoder.info.frame_rate
-        self.timecode = decoder.info.timecode
         self.samples_read = 0
         self.listeners: list[Callable[[Floats], object]] = []  # each is shown every block
         self._decoder = decoder
@@ -57,6 +55,12 @@ class AudioStream:
     def position(self) -> float:
         """Seconds given so far. After the last block this is the true duration, whatever the header said."""
         return self.samples_read / self.rate
+
+    @property
+    def timeline(self) -> Timeline:
+        """Of what has been read so far."""
+        info, band = self.info, min(self.rate, self.info.rate) / 2
+        return Timeline(self.position, info.frame_rate, info.timecode, info.time_reference, self._channel, band)
 
     def __iter__(self) -> Iterator[Floats]:
         return self.blocks(0)
@@ -87,7 +91,7 @@ class AudioStream:
 def open_audio(source: Source, rate: int | None, options: AudioOptions = DEFAULT_OPTIONS) -> Iterator[AudioStream]:
     """Open a file, or "-" for standard input. With `rate` None, the recording keeps its own."""
     with open_bytes(source) as stream, ExitStack() as cleanup:
-        yield AudioStream(stream, _choose_decoder(stream, options.track, cleanup), rate, options.channel)
+        yield AudioStream(stream, open_decoder(stream, options.track, cleanup), rate, options.channel)
 
 
 def probe(source: Source, options: AudioOptions = DEFAULT_OPTIONS) -> AudioInfo:
@@ -124,25 +128,3 @@ def write_audio(path: Path, samples: Floats, rate: int) -> None:
     soundfile.write(encoded, np.clip(samples, -1, 1), rate, format=path.suffix[1:])
     with replacing(path) as draft:
         draft.write_bytes(encoded.getbuffer())
-
-
-def _choose_decoder(stream: ByteStream, track: int, cleanup: ExitStack) -> Decoder:
-    """FFmpeg reads everything; the others are quicker or more thorough on some common files."""
-    signature = stream.peek(4)
-    if not signature:
-        raise KaeError(f"{stream.name}: is empty")
-    if track == 0 and (wav := open_wav(stream)):
-        return wav
-    if signature == b"OggS" and stream.size is not None:
-        if not ogg.is_finished(stream):
-            log.warning("%s: truncated: its Ogg stream has no end", stream.name)
-        if len(links := ogg.find_links(stream)) > 1:
-            return ogg.ChainDecoder(stream, links, track)
-    if track == 0 and signature in (b"fLaC", b"OggS") and stream.size is not None:
-        from kae.audio.sndfile import open_sndfile
-
-        if sound := open_sndfile(stream, cleanup):
-            return sound
-    from kae.audio.ffmpeg import FfmpegDecoder
-
-    return FfmpegDecoder(cleanup.enter_context(seekable_if_needed(stream)), track, cleanup)

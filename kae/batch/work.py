@@ -10,7 +10,6 @@ from kae.batch.journal import Journal, Result
 from kae.errors import KaeError
 from kae.events import Event
 from kae.jobs.job import collected_warnings
-from kae.labels import Timeline
 
 # Takes the audio and the number of threads that it may use.
 Analyse = Callable[[AudioStream, int], Iterable[Event]]
@@ -53,7 +52,7 @@ class Work:
                     events = list(self.events(recording, audio, threads))
             except KaeError as error:
                 return Result.failure(str(error))
-        result = Result(events, Timeline(audio.position, audio.frame_rate, audio.timecode), warnings)
+        result = Result(events, audio.timeline, warnings)
         if self.journal and key:
             self.journal.add(key, result)
         return result

@@ -50,7 +50,9 @@ class Classifier:
     rule: Rule
     network: "NetScorer | None"
 
-    def classify(self, audio: Audio, rate: int | None = None, *, channel: int | None = None, track: int = 0) -> Event:
+    def classify(
+        self, audio: Audio, rate: int | None = None, *, channel: int | None = None, track: int | None = None
+    ) -> Event:
         """One event that spans a file, or samples as [frame] or [frame, channel] at `rate`."""
         with open_blocks(audio, rate, RATE, AudioOptions(channel, track)) as blocks:
             return self.label(blocks)

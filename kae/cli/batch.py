@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from kae.cli.options import check_not_recording
 from kae.errors import KaeError, UsageError
 from kae.events import Event
 from kae.jobs import COMMANDS, available_cores
-from kae.labels import EVENT_COLUMNS, FORMATS, LabelWriter, Timeline, open_writer
+from kae.labels import EVENT_COLUMNS, FORMATS, LabelWriter, open_writer
 from kae.labels.formats import WRITERS, split_name
 from kae.progress import progress
 from kae.storage import HEADER
@@ -35,7 +36,7 @@ _HOW_AND_WHERE = {"files", "output", "format", "nj", "cmd"}
 
 def add_audio_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--channel", type=_count, metavar="N", help="use one channel, from 0 (default: mix all)")
-    parser.add_argument("--track", type=_count, default=0, metavar="N", help="the audio track, from 0 (default: 0)")
+    parser.add_argument("--track", type=_count, metavar="N", help="the audio track, from 0 (default: the file's own)")
 
 
 def audio_options(args: argparse.Namespace) -> AudioOptions:
@@ -117,7 +118,7 @@ def _naming_full_disk(*places: Path | None) -> Iterator[None]:
 def _print_live(work: Work, recording: Recording, threads: int, writer: LabelWriter) -> None:
     sys.stdout.flush()
     with work.open(recording) as audio:
-        timeline = Timeline(None, audio.frame_rate, audio.timecode)
+        timeline = replace(audio.timeline, duration=None)
 
         def events() -> Iterator[Event]:
             yield from work.events(recording, audio, threads)

@@ -1,6 +1,7 @@
 """Label files: reading and writing every format, and matching the recordings that they name."""
 
-from kae.labels.base import CLIP_COLUMNS, EVENT_COLUMNS, SPAN_COLUMNS, UNLABELLED, Labels, Timeline
+from kae.events import Timeline
+from kae.labels.base import CLIP_COLUMNS, EVENT_COLUMNS, SPAN_COLUMNS, UNLABELLED, Labels
 from kae.labels.formats import WRITERS
 from kae.labels.names import FileStem, match_recordings
 from kae.labels.reading import is_label_file, read_labels, read_regions

@@ -3,12 +3,10 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any, ClassVar
 from urllib.parse import unquote
 
-from kae.events import Event
+from kae.events import Event, Timeline
 
 Labels = Mapping[str, Sequence[Event]]
 
@@ -17,15 +15,6 @@ SPAN_COLUMNS = ("filename", "onset", "offset")
 CLIP_COLUMNS = ("filename", "event_label", "confidence")
 
 UNLABELLED = "segment"  # the label of a span in a file that has no labels at all
-
-
-@dataclass(slots=True)
-class Timeline:
-    """What some formats need to know about a recording."""
-
-    duration: float | None = None  # read after the last event, so a pipe may set it that late
-    frame_rate: Fraction | None = None
-    timecode: str | None = None  # of the first frame; "01:00:00;00" is drop-frame
 
 
 class Renderer(ABC):

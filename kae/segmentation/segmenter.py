@@ -35,7 +35,7 @@ class Segmenter:
         self.classifier = model if isinstance(model, Classifier | None) else load_classifier(model)
 
     def segment(
-        self, audio: Audio, rate: int | None = None, *, channel: int | None = None, track: int = 0
+        self, audio: Audio, rate: int | None = None, *, channel: int | None = None, track: int | None = None
     ) -> list[Event]:
         """The segments that tile a file, or samples as [frame] or [frame, channel] at `rate`."""
         with open_blocks(audio, rate, self.rate, AudioOptions(channel, track)) as blocks:
