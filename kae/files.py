@@ -5,8 +5,10 @@ import hashlib
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+_LONGEST_KEPT_NAME = 200  # bytes, of the 255 that file systems allow
 
 
 @contextmanager
@@ -34,18 +36,22 @@ def remove(path: Path) -> None:
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
-    """Yield a path at which to make a file or folder; it takes the place of `target` only on success."""
+    """Yield a path at which to make a file or folder. On success it takes the place, and the mode, of `target`."""
     if target.is_char_device() or target.is_fifo():
         yield target
         return
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     # Fixed names under a lock, so that the next run clears what a killed one left.
-    draft, retired, lock = (target.with_name(f".{role}.{target.name}") for role in ("draft", "old", "lock"))
+    draft, retired, lock = (hidden_beside(target, role) for role in ("draft", "old", "lock"))
     with locked(lock):
         remove(draft)
         try:
+            if target.is_file():
+                draft.touch(0o600)  # the target may be private
             yield draft
+            if target.exists():
+                _copy_access(target, draft)
             if draft.is_dir() and target.is_dir():
                 remove(retired)
                 target.rename(retired)
@@ -53,6 +59,21 @@ def replacing(target: Path) -> Iterator[Path]:
             remove(retired)
         finally:
             remove(draft)
+
+
+def hidden_beside(path: Path, role: str) -> Path:
+    """A hidden name for something that belongs to `path`."""
+    name = path.name if len(os.fsencode(path.name)) <= _LONGEST_KEPT_NAME else digest(path.name)
+    return path.with_name(f".{role}.{name}")
+
+
+def _copy_access(old: Path, new: Path) -> None:
+    status = old.stat()
+    for owner in (-1, status.st_uid):  # anyone may keep the group, and root the owner too
+        with suppress(OSError):
+            os.chown(new, owner, status.st_gid)
+    with suppress(OSError):  # FAT has no modes
+        shutil.copymode(old, new)
 
 
 def digest(*values: object) -> str:

@@ -15,11 +15,15 @@ T = TypeVar("T")
 _KIND_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
 
 
+class SettingsError(KaeError):
+    """A setting is wrong. The message says where it is."""
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
-        raise KaeError(f"{path}: not valid TOML in UTF-8: {error}") from error
+        raise SettingsError(f"{path}: not valid TOML in UTF-8: {error}") from error
 
 
 def parse(kind: type[T], value: Any, where: str) -> T:
@@ -47,12 +51,12 @@ def _parse(kind: Any, value: Any, where: str) -> Any:
         return None if value is None else _parse(arguments[0], value, where)
     if origin is Literal:
         if value not in arguments:
-            raise KaeError(f"{where}: {unknown_name('value', str(value), map(str, arguments))}")
+            raise SettingsError(f"{where}: {unknown_name('value', str(value), map(str, arguments))}")
         return value
     if origin in (list, tuple):
         items = _expect(list | tuple, "a list", value, where)
         if origin is tuple and arguments[-1] is not Ellipsis and len(items) != len(arguments):
-            raise KaeError(f"{where}: expected {len(arguments)} values, found {len(items)}")
+            raise SettingsError(f"{where}: expected {len(arguments)} values, found {len(items)}")
         return origin(_parse(arguments[0], item, where) for item in items)
     if origin is dict:
         table = _expect(dict, "a table", value, where)
@@ -62,13 +66,13 @@ def _parse(kind: Any, value: Any, where: str) -> Any:
     if kind is float and type(value) is int:
         return float(value)
     if type(value) is not kind or (kind is float and not math.isfinite(value)):
-        raise KaeError(f"{where}: expected {_KIND_NAMES[kind]}, found {value!r}")
+        raise SettingsError(f"{where}: expected {_KIND_NAMES[kind]}, found {value!r}")
     return value
 
 
 def _expect(kind: Any, name: str, value: Any, where: str) -> Any:
     if not isinstance(value, kind):
-        raise KaeError(f"{where}: expected {name}, found {value!r}")
+        raise SettingsError(f"{where}: expected {name}, found {value!r}")
     return value
 
 
@@ -76,11 +80,11 @@ def _parse_record(kind: Any, table: dict[str, Any], where: str) -> Any:
     hints = get_type_hints(kind)
     fields = {field.name: field for field in dataclasses.fields(kind)}
     for name in sorted(table.keys() - fields.keys()):
-        raise KaeError(f"{where}: {unknown_name('setting', name, fields)}")
+        raise SettingsError(f"{where}: {unknown_name('setting', name, fields)}")
     for name, field in fields.items():
         if name not in table and field.default is field.default_factory is dataclasses.MISSING:
-            raise KaeError(f"{where}: the setting {name!r} is missing")
+            raise SettingsError(f"{where}: the setting {name!r} is missing")
     try:
         return kind(**{name: _parse(hints[name], item, f"{where}.{name}") for name, item in table.items()})
     except ValueError as error:
-        raise KaeError(f"{where}: {error}") from error
+        raise SettingsError(f"{where}: {error}") from error

@@ -14,11 +14,16 @@ import numpy as np
 from kae.arrays import Floats
 from kae.errors import KaeError, UsageError
 from kae.files import replacing
+from kae.outputs import check_sealed, check_writable, seal, seal_file
+from kae.settings import SettingsError
 
 FORMAT_VERSION = 1
 HEADER = "model.json"
 ARRAYS = "arrays.npz"
 MAX_MODEL_BYTES = 1 << 30
+NON_COMMERCIAL = "non-commercial use only, since it builds on audio that is licensed so"
+# Release 0.1.0 did not record the caveat. Its models carry it if they hold that release's network.
+_FIRST_SHIPPED_NETWORK = "b3723ec80672f06804d0d24f058e874be57c5b6219486d01cecd237d7fbdbfa0"
 
 
 @dataclass(frozen=True)
@@ -48,8 +53,12 @@ class Stored:
         )
 
 
-def check_destination(folder: Path) -> None:
-    """Refuse to replace anything but an empty folder or a model. Call it before long work too."""
+def check_destination(folder: Path, force: bool = False) -> None:
+    """Refuse to replace anything but an empty folder or a model, which without `force` must be as kae saved it.
+
+    Call it before long work too.
+    """
+    check_writable(folder.resolve().parent, folder)
     if not folder.exists():
         return
     if not folder.is_dir():
@@ -58,12 +67,14 @@ def check_destination(folder: Path) -> None:
         own = {HEADER, *json.loads((folder / HEADER).read_bytes())["checksums"]}
     except (OSError, ValueError, KeyError, TypeError):
         own = set()
-    for name in sorted({entry.name for entry in folder.iterdir()} - own - {".DS_Store"}):
+    for name in sorted({entry.name for entry in folder.iterdir()} - own - {".DS_Store", seal_file(Path(HEADER)).name}):
         raise UsageError(f"{folder}: holds {name!r}, which is no part of a kae model; choose another folder")
+    if own and not force:
+        check_sealed(folder / HEADER, folder)
 
 
-def save(folder: Path, kind: str, stored: Stored) -> None:
-    check_destination(folder)
+def save(folder: Path, kind: str, stored: Stored, force: bool = False) -> None:
+    check_destination(folder, force)
     for name, array in stored.arrays.items():
         if not np.isfinite(array).all():
             raise KaeError(f"{folder}: not saved, because training left NaN or infinity in {name}")
@@ -75,6 +86,7 @@ def save(folder: Path, kind: str, stored: Stored) -> None:
         checksums = {name: _checksum((draft / name).read_bytes()) for name in (ARRAYS, *stored.files)}
         header = {"format_version": FORMAT_VERSION, "kind": kind, **stored.header, "checksums": checksums}
         (draft / HEADER).write_text(json.dumps(header, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+        seal(draft / HEADER, draft / HEADER)
 
 
 def read_header(folder: Path) -> dict[str, Any]:
@@ -92,6 +104,10 @@ def read_header(folder: Path) -> dict[str, Any]:
         if not isinstance(header["kind"], str):
             raise ValueError("its kind is not text")
         return header
+
+
+def is_non_commercial(header: Mapping[str, Any]) -> bool:
+    return bool(header.get("non_commercial", _FIRST_SHIPPED_NETWORK in header["checksums"].values()))
 
 
 def version_of(header: Mapping[str, Any]) -> str:
@@ -138,5 +154,14 @@ def refusing_damage(folder: Path | str) -> Iterator[None]:
         yield
     except KeyError as error:
         raise KaeError(f"{folder}: damaged model: {error} is missing") from error
-    except (OSError, EOFError, ValueError, TypeError, IndexError, AttributeError, zipfile.BadZipFile) as error:
+    except (
+        SettingsError,
+        OSError,
+        EOFError,
+        ValueError,
+        TypeError,
+        IndexError,
+        AttributeError,
+        zipfile.BadZipFile,
+    ) as error:
         raise KaeError(f"{folder}: damaged model: {error}") from error

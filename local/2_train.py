@@ -18,11 +18,11 @@ def train(run: Run, scratch: Path) -> Iterator[Path]:
 
     model, heldout = Training(run.conf, run.acoustic, run.sets, features, run.runner, scratch).models()
     if heldout:
-        save_model(heldout, run.folder / "trained/heldout")
+        save_model(heldout, run.folder / "trained/heldout", force=True)
     # Stage 3 rewrites `model` from `trained`, so that a setting that is taken back leaves no trace.
     GRAPH.stamp_file(run).unlink(missing_ok=True)
     for folder in ("trained/model", "model"):
-        save_model(replace(model, name=f"{run.egs.name}-{run.acoustic}"), run.folder / folder)
+        save_model(replace(model, name=f"{run.egs.name}-{run.acoustic}"), run.folder / folder, force=True)
     yield run.folder / "trained"
 
 

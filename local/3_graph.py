@@ -20,7 +20,7 @@ def build(run: Run, scratch: Path) -> Iterator[Path]:
     for name in ["heldout", "model"] if run.has("dev") else ["model"]:
         try:
             model = configured(load_model(run.folder / "trained" / name), run.conf, lambda n: DataSet.read(run.data(n)))
-            save_model(model, run.folder / name)
+            save_model(model, run.folder / name, force=True)
         except ValueError as error:
             raise KaeError(f"{run.egs / 'conf'}: {error}") from error
         yield run.folder / name

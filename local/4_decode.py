@@ -24,7 +24,9 @@ def decode_sets(run: Run, scratch: Path) -> Iterator[Path]:
             join_tables(shards, "scores.scp", folder / "scores.scp")
         found = {key: events for shard in shards for key, events in read_labels(shard.file("events.json")).items()}
         write_labels(
-            folder / "events.tsv", DataSet.read(run.data(name)).by_path({key: found[key] for key in durations})
+            folder / "events.tsv",
+            DataSet.read(run.data(name)).by_path({key: found[key] for key in durations}),
+            force=True,
         )
         yield folder
 

@@ -33,7 +33,7 @@ def infer(run: Run, scratch: Path) -> Iterator[Path]:
     heard = [*hear_set(heldout, dev, run.runner, "dev").values(), *hear_further_soundtracks(heldout, run)]
     training = train_contexts(heldout.model, heard, run.conf.contexts)
     model = replace(load_model(run.folder / "model"), contexts=training.model.store())
-    save_model(model, run.folder / "model")
+    save_model(model, run.folder / "model", force=True)
     yield run.folder / "model"
 
     test = DataSet.read(run.data(run.evaluated))

@@ -6,7 +6,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import asdict, dataclass, fields, is_dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -54,7 +54,7 @@ class Journal:
         """Have the journal to ourselves. It stays behind only after an error, and only if it holds anything."""
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         with locked(self.folder.with_suffix(".busy")):
-            self.folder.mkdir(exist_ok=True)
+            self.folder.mkdir(0o700, exist_ok=True)  # the output may be private
             self.scan()
             try:
                 yield
@@ -99,10 +99,9 @@ class Journal:
     def add(self, key: str, result: Result) -> None:
         if self._file is None:  # opened only now, since forked workers must not share one
             self._file = (self._part or self.folder / f"{os.getpid()}.lines").open("ab")
-        timeline = result.timeline
+        timeline = asdict(result.timeline) | {"frame_rate": str(result.timeline.frame_rate or "")}
         events = [(type(event).__name__, event) for event in result.events]
-        content = (events, timeline.duration, str(timeline.frame_rate or ""), timeline.timecode, result.warnings)
-        line = (key + _ENCODER.encode(content)).encode()
+        line = (key + _ENCODER.encode((events, timeline, result.warnings))).encode()
         # The line break leads, to close a line that a kill or a full disk left half written.
         self._file.write(b"\n" + digest(line).encode() + line)
         self._file.flush()
@@ -129,10 +128,8 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:_KEY_BYTES]
 
 
-def _restore(
-    events: list[tuple[str, dict[str, Any]]], duration: float, rate: str, timecode: str | None, warnings: list[str]
-) -> Result:
+def _restore(events: list[tuple[str, dict[str, Any]]], timeline: dict[str, Any], warnings: list[str]) -> Result:
     """Records inside an event come back as plain tables, which every format writes the same."""
     kinds = {kind.__name__: kind for kind in Event.__subclasses__()} | {Event.__name__: Event}
-    timeline = Timeline(duration, Fraction(rate) if rate else None, timecode)
-    return Result([kinds[kind](**table) for kind, table in events], timeline, warnings)
+    timeline["frame_rate"] = Fraction(timeline["frame_rate"]) if timeline["frame_rate"] else None
+    return Result([kinds[kind](**table) for kind, table in events], Timeline(**timeline), warnings)

@@ -49,6 +49,7 @@ class Classifier:
     facts: Facts
     rule: Rule
     network: "NetScorer | None"
+    non_commercial: bool = False  # whether it builds on audio that is licensed for such use only
 
     def classify(
         self, audio: Audio, rate: int | None = None, *, channel: int | None = None, track: int | None = None
@@ -82,6 +83,7 @@ class Classifier:
         facts, rule = self.facts, self.rule
         return {
             "classifier": facts.rule,
+            "non_commercial": self.non_commercial,
             "features": facts.features,
             "sounds": facts.labels,
             "states": len(facts.labels),
@@ -92,7 +94,7 @@ class Classifier:
             "held_out_accuracy": facts.held_out_accuracy,
         }
 
-    def save(self, folder: Path | str) -> None:
+    def save(self, folder: Path | str, *, force: bool = False) -> None:
         rule = self.rule
         parts = {f"stream{index}": Stored({}, vars(mixtures), {}) for index, mixtures in enumerate(rule.mixtures)}
         parts["ebw"] = Stored({}, {"dampings": rule.dampings}, {})
@@ -100,7 +102,8 @@ class Classifier:
             parts["svm"] = Stored({}, vars(rule.svm), {})
         if self.network:  # copied, since a later kae may ship another
             parts["network"] = self.network.store()
-        storage.save(Path(folder), KIND, Stored.nesting({"classifier": asdict(self.facts)}, parts))
+        header = {"non_commercial": self.non_commercial, "classifier": asdict(self.facts)}
+        storage.save(Path(folder), KIND, Stored.nesting(header, parts), force)
 
     def _probabilities(self, piece: Floats) -> Floats:
         scores = self.rule.scores(Examples.of(piece, self.facts.features, self.network))
@@ -118,7 +121,7 @@ def load_classifier(folder: Path | str) -> Classifier:
         def part(kind: Any, name: str) -> Any:
             return kind(*(as_float32(stored.arrays[f"{name}.{field.name}"]) for field in fields(kind)))
 
-        facts = parse(Facts, stored.header["classifier"], f"{folder}: damaged model: classifier")
+        facts = parse(Facts, stored.header["classifier"], "classifier")
         streams = range(len(STREAM_WIDTHS[facts.features]) if facts.rule in GAUSSIANS else 0)
         mixtures = tuple(part(ClassMixtures, f"stream{index}") for index in streams)
         svm = part(Svm, "svm") if facts.rule in WHITENING else None
@@ -127,7 +130,8 @@ def load_classifier(folder: Path | str) -> Classifier:
             from kae.net.scorer import NetScorer
 
             network = NetScorer.restore(stored.part("network"))
-        classifier = Classifier(facts, Rule(facts.rule, mixtures, stored.arrays["ebw.dampings"], svm), network)
+        rule = Rule(facts.rule, mixtures, stored.arrays["ebw.dampings"], svm)
+        classifier = Classifier(facts, rule, network, storage.is_non_commercial(stored.header))
         # Tried once, so that parts which do not fit each other show now and not in the middle of a batch.
         scores = classifier.rule.scores(Examples.of(np.sin(np.arange(800, dtype="f4")), facts.features, network))
         require(scores.shape == (1, 1, len(facts.labels)), "it does not fit its labels")

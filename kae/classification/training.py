@@ -75,16 +75,27 @@ class _Trial(NamedTuple):
 
 
 def train_classifier(
-    clips: Iterable[Clip], kind: Kind | None = None, *, features: FeatureSet = "perceptual", per_class_d: bool = False
+    clips: Iterable[Clip],
+    kind: Kind | None = None,
+    *,
+    features: FeatureSet = "perceptual",
+    per_class_d: bool = False,
+    from_scratch: bool = False,
 ) -> Classifier:
-    """Learn from mono clips at 16 kHz. With no `kind`, take the one that does best on held-out sources."""
+    """Learn from mono clips at 16 kHz. With no `kind`, take the one that does best on held-out sources.
+
+    `from_scratch` leaves out the kind that holds the shipped network, and so its licence terms.
+    """
     if kind not in (None, *KINDS):
         raise UsageError(unknown_name("kind of classifier", str(kind), KINDS))
     if features not in FEATURE_SETS:
         raise UsageError(unknown_name("feature set", features, FEATURE_SETS))
     if per_class_d and kind not in (None, "ebw-f"):
         raise UsageError(f"a D for each class is for ebw-f, not for {kind}")
-    kinds = (kind,) if kind else KINDS if features == "perceptual" else PUBLISHED_KINDS
+    if from_scratch and kind == "net-svm":
+        raise UsageError("net-svm holds the shipped network, so it cannot be trained from scratch")
+    candidates = KINDS if features == "perceptual" and not from_scratch else PUBLISHED_KINDS
+    kinds = (kind,) if kind else candidates
     return fit_classifier(TrainingSet.of(clips, features, kinds), kinds, per_class_d)
 
 
@@ -109,7 +120,9 @@ def fit_classifier(data: TrainingSet, kinds: Sequence[Kind], per_class_d: bool =
         rule = replace(rule, dampings=np.take_along_axis(rule.dampings, trial.choices[None], 0))
     accuracies = {str(kind): round(trial.accuracy, 4) for kind, trial in trials.items()}
     facts = Facts(kind, data.examples.features, tuple(labels.tolist()), trial.sharpness, accuracies)
-    return Classifier(facts, rule, data.network if kind == "net-svm" else None)
+    if kind != "net-svm":
+        return Classifier(facts, rule, None)
+    return Classifier(facts, rule, data.network, load_model().non_commercial)
 
 
 def held_out_folds(classes: Ints, sources: NDArray[Any]) -> list[Bools]:

@@ -1,18 +1,14 @@
 """`kae add`"""
 
 import argparse
-import logging
 from pathlib import Path
 
 from kae.audio import MEDIA_SUFFIXES
 from kae.cli import batch
-from kae.cli.models import add_editing_arguments, load_for_editing
+from kae.cli.models import add_editing_arguments, load_for_editing, save_and_tell
 from kae.cli.options import label_list
 from kae.errors import UsageError
-from kae.model import save_model
 from kae.training.editing import add_sound
-
-log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +26,5 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError(f"{args.label}: is a clip's name; give the sound's name first, as in `kae add dog *.wav`")
     model, options = load_for_editing(args), batch.audio_options(args)
     model = add_sound(model, args.label, args.clips, groups=args.group, background=args.background, options=options)
-    save_model(model, args.output)
-    log.info("Saved the model with %r in %s.", model.names[-1], args.output)
+    save_and_tell(model, args, f"the model with {model.names[-1]!r}")
     return 0

@@ -17,12 +17,13 @@ from kae.batch.clips import Clips, is_clip
 from kae.batch.journal import Journal, Result, digest
 from kae.batch.spread import Results, on_cores, on_slurm, recall
 from kae.batch.work import Analyse, Work
-from kae.cli.options import check_not_recording
+from kae.cli.options import add_force_argument, check_not_recording
 from kae.errors import KaeError, UsageError
 from kae.events import Event
 from kae.jobs import COMMANDS, available_cores
 from kae.labels import EVENT_COLUMNS, FORMATS, LabelWriter, open_writer
 from kae.labels.formats import WRITERS, split_name
+from kae.outputs import check_writable, is_stream
 from kae.progress import progress
 from kae.storage import HEADER
 
@@ -31,7 +32,7 @@ log = logging.getLogger(__name__)
 SLURM_JOBS = 32
 _MOST_LISTED = 20
 # These leave a recording's events as they are, so a batch resumes across a change in them.
-_HOW_AND_WHERE = {"files", "output", "format", "nj", "cmd"}
+_HOW_AND_WHERE = {"files", "output", "format", "force", "nj", "cmd"}
 
 
 def add_audio_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, clips: bool = True) -> Non
     parser.add_argument(
         "-o", "--output", metavar="PATH", help="a file, or a folder where the format holds one recording"
     )
+    add_force_argument(parser)
     parser.add_argument(
         "--format",
         choices=FORMATS,
@@ -90,11 +92,13 @@ def run_batch(
     if output and args.output.endswith("/"):
         output.mkdir(parents=True, exist_ok=True)
     resumable = not _is_stream(output) and (len(recordings) > 1 or args.cmd == "slurm")
-    journal = Journal(_beside(output, ".{}.resume"), _settings(args, model, about)) if output and resumable else None
+    journal = (
+        Journal(_beside(output, ".{:.200}.resume"), _settings(args, model, about)) if output and resumable else None
+    )
     work = Work(analyse, rate, audio_options(args), clips, journal)
     with _naming_full_disk(output, args.clips), journal.held() if journal else nullcontext():
-        with open_writer(output, names, args.format, columns=columns, about=about) as writer:
-            if output is None and len(recordings) == 1 and _is_pipe(recordings[0]):
+        with open_writer(output, names, args.format, columns=columns, about=about, force=args.force) as writer:
+            if _is_stream(output) and len(recordings) == 1 and _is_pipe(recordings[0]):
                 _print_live(work, recordings[0], args.nj or available_cores(), writer)
                 return 0
             with closing(_results(work, recordings, args, output)) as results:
@@ -168,6 +172,7 @@ def _write_results(names: list[str], results: Iterator[Result], writer: LabelWri
         else:
             log.error("%s", result.error)
             failed.append(name)
+            writer.keep(name)
     if len(failed) == len(names):
         raise KaeError(_summary(failed, names))  # which leaves an earlier output as it was
     return failed
@@ -196,8 +201,11 @@ def _check_call(args: argparse.Namespace, output: Path | None, recordings: list[
         raise UsageError("--cmd slurm needs files as input, and -o on a file system that the nodes share")
     if args.clips and args.clips.is_file():
         raise UsageError(f"{args.clips}: is a file, and --clips needs a folder")
-    if output is None:
+    if args.clips:
+        check_writable(args.clips, args.clips)
+    if output is None or is_stream(output):
         return
+    check_writable(output if output.is_dir() else output.resolve().parent, output)
     if args.output.endswith("/") and WRITERS[args.format or "tsv"].holds_many:
         raise UsageError(f"{args.output}: is a folder, and the {args.format or 'tsv'} format is one file")
     if model and output.resolve().is_relative_to(model.resolve()):
@@ -232,7 +240,7 @@ def _beside(output: Path, pattern: str) -> Path:
 
 
 def _is_stream(output: Path | None) -> bool:
-    return output is None or output.is_char_device() or output.is_fifo()
+    return output is None or is_stream(output)
 
 
 def _is_pipe(recording: Recording) -> bool:

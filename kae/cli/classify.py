@@ -6,12 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kae import storage
 from kae.classification.classifier import load_classifier
 from kae.classification.features import FEATURE_SETS, RATE
 from kae.classification.rules import KINDS
 from kae.cli import batch
-from kae.cli.models import about_model
+from kae.cli.models import about_model, tell_saved
 from kae.labels import CLIP_COLUMNS
 
 if TYPE_CHECKING:
@@ -55,12 +54,13 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
 def run_training(args: argparse.Namespace, clips: Iterable["Clip"], output: Path) -> int:
     from kae.classification.training import train_classifier
 
-    storage.check_destination(output)
     kind = None if args.classifier == BEST else args.classifier
-    classifier = train_classifier(clips, kind, features=args.features, per_class_d=args.per_class_d)
-    classifier.save(output)
+    classifier = train_classifier(
+        clips, kind, features=args.features, per_class_d=args.per_class_d, from_scratch=args.from_scratch
+    )
+    classifier.save(output, force=args.force)
     facts = classifier.facts
     for tried, accuracy in facts.held_out_accuracy.items():
         log.info("%-8s %5.1f%% of held-out clips right", tried, 100 * accuracy)
-    log.info("Saved the %s classifier of %d classes in %s.", facts.rule, len(facts.labels), output)
+    tell_saved(f"the {facts.rule} classifier of {len(facts.labels)} classes", output, classifier.non_commercial)
     return 0

@@ -27,6 +27,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps(facts, indent=1, ensure_ascii=False))
     else:
+        facts["licence"] = storage.NON_COMMERCIAL if facts.pop("non_commercial") else None
         print("\n".join(f"{name:<15} {_spell(value)}" for name, value in facts.items() if value not in ([], {}, None)))
     return 0
 

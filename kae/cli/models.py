@@ -1,13 +1,17 @@
 """The options with which a command chooses its detector."""
 
 import argparse
+import logging
 from pathlib import Path
 from typing import Any
 
 from kae import storage
+from kae.cli.options import add_force_argument
 from kae.detection.detector import Detector
 from kae.errors import UsageError
-from kae.model import SHIPPED, Model, load_model
+from kae.model import SHIPPED, Model, load_model, save_model
+
+log = logging.getLogger(__name__)
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
@@ -32,14 +36,26 @@ def add_editing_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_argument(parser)
     parser.add_argument("label", metavar="LABEL", help="the sound's name")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="where to save the new model")
+    add_force_argument(parser)
 
 
 def load_for_editing(args: argparse.Namespace) -> Model:
     """Load `--model`, if its changed copy may be saved at `-o`."""
     if any(args.output.resolve().is_relative_to(folder.resolve()) for folder in (args.model, SHIPPED)):
         raise UsageError(f"{args.output}: would change the input model or the shipped one; choose another folder")
-    storage.check_destination(args.output)
+    storage.check_destination(args.output, args.force)
     return load_model(args.model)
+
+
+def save_and_tell(model: Model, args: argparse.Namespace, what: str) -> None:
+    save_model(model, args.output, force=args.force)
+    tell_saved(what, args.output, model.non_commercial)
+
+
+def tell_saved(what: str, folder: Path, non_commercial: bool) -> None:
+    log.info("Saved %s in %s.", what, folder)
+    if non_commercial:
+        log.info("It is for %s.", storage.NON_COMMERCIAL)
 
 
 def about_model(folder: Path) -> dict[str, Any]:

@@ -4,22 +4,26 @@ import argparse
 from collections.abc import Iterable
 from pathlib import Path
 
+from kae import outputs
 from kae.audio import MEDIA_SUFFIXES
 from kae.errors import UsageError, unknown_name
 from kae.labels import Labels, is_label_file
 
 
-def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
-    """Refuse an -o that is a folder, a recording, an input, or a label file in an input folder."""
+def add_force_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace an output that kae did not write, or was edited")
+
+
+def check_output(output: Path, inputs: Iterable[Path | None], force: bool = False) -> None:
+    """Refuse an -o that is a folder, a recording, an input, a label file in an input folder, or not kae's own."""
     if output.is_dir():
         raise UsageError(f"{output}: is a folder; give a file as -o")
     check_not_recording(output)
-    if not output.is_file():
-        return
-    for source in inputs:
+    for source in inputs if output.is_file() else ():
         inside = source and is_label_file(output) and output.resolve().is_relative_to(source.resolve())
         if inside or (source and source.exists() and output.samefile(source)):
             raise UsageError(f"{output}: is an input, which -o never overwrites")
+    outputs.check_output(output, force)
 
 
 def check_not_recording(output: Path) -> None:

@@ -1,13 +1,9 @@
 """`kae remove`"""
 
 import argparse
-import logging
 
-from kae.cli.models import add_editing_arguments, load_for_editing
-from kae.model import save_model
+from kae.cli.models import add_editing_arguments, load_for_editing, save_and_tell
 from kae.training.editing import remove_sound
-
-log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +11,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    save_model(remove_sound(load_for_editing(args), args.label), args.output)
-    log.info("Saved the model without %r in %s.", args.label, args.output)
+    save_and_tell(remove_sound(load_for_editing(args), args.label), args, f"the model without {args.label!r}")
     return 0

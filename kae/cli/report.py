@@ -2,12 +2,14 @@
 
 import argparse
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 from kae.audio import STDIN, open_audio, probe
 from kae.cli import batch
 from kae.cli.models import add_detector_arguments, load_detector
-from kae.cli.options import check_output
+from kae.cli.options import add_force_argument, check_output
+from kae.contexts.engines.kinds import LOW_LEVEL
 from kae.contexts.finder import ContextFinder
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.events import Event
@@ -21,10 +23,14 @@ from kae.scoring.alignment import pair_recordings
 
 log = logging.getLogger(__name__)
 
+# With no model to set the band, a recording that was made for ultrasound shows it all, and others up to 12 kHz.
+_ULTRASONIC_RATE, _AUDIBLE_RATE = 88_200, 24_000
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="an audio or video file")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="PAGE.html")
+    add_force_argument(parser)
     parser.add_argument("--reference", type=Path, metavar="LABELS", help="show the true events, and mark the errors")
     parser.add_argument("--regions", type=Path, metavar="FILE", help="the spans that the reference covers")
     parser.add_argument("--detected", type=Path, metavar="LABELS", help="show these events, instead of running a model")
@@ -53,10 +59,11 @@ def _write_page(args: argparse.Namespace) -> None:
     if args.detected:
         # A table of detections has no row for a recording without events.
         effects = _events_of(args.file, read_labels(args.detected, given), args.detected, required=False)
-        findings, rate = Findings(effects, source=f"Events of {args.detected.name}"), min(rate, 24_000)
+        findings = Findings(effects, source=f"Events of {args.detected.name}")
+        rate = rate if rate >= _ULTRASONIC_RATE else min(rate, _AUDIBLE_RATE)
     else:
         findings, rate = _detect(args)
-    write_timeline(args.output, args.file, findings, reference, regions, rate=rate, options=options)
+    write_timeline(args.output, args.file, findings, reference, regions, rate=rate, options=options, force=args.force)
 
 
 def _check_call(args: argparse.Namespace) -> None:
@@ -64,10 +71,10 @@ def _check_call(args: argparse.Namespace) -> None:
         raise UsageError("a report reads its recording twice, so it needs a file and not a pipe")
     if args.regions and not args.reference:
         raise UsageError("--regions needs --reference")
-    check_output(args.output, [Path(args.file), args.reference, args.regions, args.detected])
     if args.output.resolve().is_relative_to(args.model.resolve()):
         raise UsageError(f"{args.output}: lies in the model's folder; choose another -o")
-    if args.output.is_file() and args.output.suffix.lower() not in ("", ".html", ".htm"):
+    check_output(args.output, [Path(args.file), args.reference, args.regions, args.detected], args.force)
+    if args.output.is_file() and args.output.suffix.lower() not in ("", ".html", ".htm") and not args.force:
         raise UsageError(f"{args.output}: is not a page, and would be lost; give a PAGE.html as -o")
 
 
@@ -99,5 +106,11 @@ def _detect(args: argparse.Namespace) -> tuple[Findings, int]:
     names = set(model.effects)
     effects = [event for event in events if event.label in names]
     backgrounds = [event for event in events if event.label not in names]
-    contexts = ContextFinder(detector).from_events(events) if model.contexts else []
+    contexts = _contexts(ContextFinder(detector), events, args) if model.contexts else []
     return Findings(effects, backgrounds, contexts, f"Found by the model {model.name}"), model.scorer.rate
+
+
+def _contexts(finder: ContextFinder, events: list[Event], args: argparse.Namespace) -> Sequence[Event]:
+    if finder.engine == LOW_LEVEL:  # which listens to the audio itself
+        return finder.detect(args.file, channel=args.channel, track=args.track)
+    return finder.from_events(events)

@@ -11,16 +11,17 @@ from kae.audio import media_files
 from kae.augment.clips import by_label
 from kae.classification.features import RATE
 from kae.cli import batch, classify
-from kae.cli.models import add_model_argument, load_for_editing
-from kae.cli.options import label_list
+from kae.cli.models import add_model_argument, load_for_editing, save_and_tell, tell_saved
+from kae.cli.options import add_force_argument, label_list
 from kae.contexts.settings import ContextSettings
 from kae.errors import UsageError
 from kae.jobs import Runner, available_cores
-from kae.model import SHIPPED, save_model
+from kae.model import SHIPPED
 from kae.recipe.conf import ACOUSTICS
 from kae.recipe.standalone import check_settings, train
 from kae.scoring import scores_text, table_text
 from kae.settings import overlay, parse, read_toml
+from kae.training.audibility import check_audible
 from kae.training.choices import named_backgrounds
 from kae.training.data import TrainingData, read_training_data
 from kae.training.layouts import CONTEXTS, EVENTS
@@ -46,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "data", type=Path, metavar="DATA", help="a folder per sound, recordings with label files, or a Kaldi directory"
     )
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="where to save the model")
+    add_force_argument(parser)
     parser.add_argument(
         "--background",
         type=label_list,
@@ -73,7 +75,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    storage.check_destination(args.output)
+    storage.check_destination(args.output, args.force)
     settings, runner = _settings(args), Runner(jobs=args.nj)
     if args.contexts_only:
         return _train_contexts(args, parse(ContextSettings, settings.get("contexts", {}), "contexts"))
@@ -89,14 +91,15 @@ def run(args: argparse.Namespace) -> int:
     )
     log.info("%s", _findings(data))
     if args.classifier:
+        check_audible(data, RATE)
         return classify.run_training(args, data.clips(RATE), args.output)
     if args.min_duration is not None:
         settings["min_durations"] = dict.fromkeys(data.effects, args.min_duration)
-    trained = train(data, args.output, acoustic=args.acoustic, settings=settings, runner=runner)
+    trained = train(data, args.output, acoustic=args.acoustic, settings=settings, runner=runner, force=args.force)
     where = "held-out sources, on which the search was tuned" if trained.held_out else "the training data itself"
     print(f"Frame scores on {where}{', mixed into soundtracks' if data.needs_mixing else ''}:\n")
     print(scores_text(trained.scores))
-    log.info("Saved the model in %s.", args.output)
+    tell_saved("the model", args.output, trained.model.non_commercial)
     return 0
 
 
@@ -109,8 +112,7 @@ def _train_contexts(args: argparse.Namespace, settings: ContextSettings) -> int:
     model, events = load_for_editing(args), args.data / EVENTS
     recordings = {os.path.relpath(path, args.data): path for path in media_files(args.data)}
     model = train_contexts(recordings, args.data / CONTEXTS, model, settings, events if events.is_file() else None)
-    save_model(model, args.output)
-    log.info("Saved the model in %s.", args.output)
+    save_and_tell(model, args, "the model")
     return 0
 
 
@@ -123,7 +125,7 @@ def _settings(args: argparse.Namespace) -> dict[str, Any]:
             for key in reversed(place.split(".")):
                 table = {key: table}
             settings = overlay(settings, table)
-    if args.from_scratch:
+    if args.from_scratch and not args.classifier:
         settings = overlay(settings, {"mlp": {"pretrained": False}})
     check_settings(settings, "the options")
     if args.classifier and (settings or args.min_duration is not None or args.acoustic != "mlp" or args.contexts_only):

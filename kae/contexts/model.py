@@ -50,8 +50,8 @@ class ContextModel:
             raise KaeError(f"the model {model.name!r} knows no contexts; `kae train` learns them from a contexts.tsv")
         stored, where = model.contexts, f"the contexts of {model.name!r}"
         with refusing_damage(where):
-            header = parse(_Header, stored.header, f"{where}: damaged model")
-            settings = parse(ContextSettings, json.loads(stored.files[SETTINGS]), f"{where}: damaged model")
+            header = parse(_Header, stored.header, "its header")
+            settings = parse(ContextSettings, json.loads(stored.files[SETTINGS]), SETTINGS)
             scheme = Scheme(settings, header.effects, header.backgrounds)
             thresholds = {name: header.thresholds[name] for name in ENGINES if name in header.thresholds}
             engines = {name: restore_engine(name, scheme, stored.part(name)) for name in thresholds}

@@ -49,9 +49,10 @@ class Edl(Renderer):
     def body(self, name: str, events: Iterable[Event], timeline: Timeline) -> Iterator[str]:
         timecode = Timecode(timeline.frame_rate or _RATE_WITHOUT_VIDEO, timeline.timecode)
         yield f"TITLE: {one_line(name)}\nFCM: {'' if timecode.dropped else 'NON-'}DROP FRAME\n\n"
+        start = 0.0 if timeline.timecode else timeline.time_reference or 0.0
         for number, event in enumerate(events, 1):
-            first = timecode.frame_at(event.onset)
-            length = max(1, timecode.frame_at(event.offset) - first)
+            first = timecode.frame_at(start + event.onset)
+            length = max(1, timecode.frame_at(start + event.offset) - first)
             span = f"{timecode.text(first)} {timecode.text(first + length)}"
             label = percent_encoded(event.label or UNLABELLED, r"[|\r\n]")
             yield (

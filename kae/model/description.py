@@ -11,6 +11,7 @@ def describe(model: Model) -> dict[str, Any]:
     scorer = model.scorer
     return {
         "name": model.name,
+        "non_commercial": model.non_commercial,
         "acoustic": scorer.kind,
         "sounds": [sound.name for sound in model.sounds if not sound.counts_as],
         "effects": model.effects,

@@ -62,6 +62,7 @@ class Model:
     calibration: Calibration = field(default_factory=Calibration)
     contexts: Stored | None = None  # read by kae.contexts
     name: str = "unnamed"
+    non_commercial: bool = False  # whether it builds on audio that is licensed for such use only
 
     def __post_init__(self) -> None:
         require(1 <= len(self.sounds) <= MAX_SOUNDS, f"a model holds 1 to {MAX_SOUNDS} sounds")

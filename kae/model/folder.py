@@ -1,5 +1,6 @@
 """Saves and loads a detector's model."""
 
+import json
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from kae import storage
+from kae.files import digest
 from kae.model.detector_model import Calibration, Decoding, Model
 from kae.model.scorer import restore_scorer
 from kae.search.durations import Duration
@@ -34,8 +36,10 @@ class _SoundEntry:
     counts_as: str | None = None
 
 
-def save_model(model: Model, folder: Path | str) -> None:
-    parts = {"scorer": model.scorer.store(), "graph": Stored({}, model.graph.arrays(), {})}
+def save_model(model: Model, folder: Path | str, *, force: bool = False) -> None:
+    """Without `force`, an earlier model in the folder is replaced only if it is as kae saved it."""
+    graph = Stored({"built_from": _graph_digest(model)}, model.graph.arrays(), {})
+    parts = {"scorer": model.scorer.store(), "graph": graph}
     if model.contexts:
         parts["contexts"] = model.contexts
     topologies = {
@@ -43,17 +47,17 @@ def save_model(model: Model, folder: Path | str) -> None:
         for index, sound in enumerate(model.sounds)
         for name, array in vars(sound.topology).items()
     }
-    entries = [_SoundEntry(*(getattr(sound, field.name) for field in fields(_SoundEntry))) for sound in model.sounds]
     header = {
         "name": model.name,
-        "sounds": [asdict(entry) for entry in entries],
+        "non_commercial": model.non_commercial,
+        "sounds": _sound_entries(model),
         "grammar": asdict(model.grammar),
         "decoding": asdict(model.decoding),
         "calibration": asdict(model.calibration),
         "scorer_kind": model.scorer.kind,
     }
     whole = Stored.nesting(header, parts)
-    storage.save(Path(folder), KIND, replace(whole, arrays={**whole.arrays, **topologies}))
+    storage.save(Path(folder), KIND, replace(whole, arrays={**whole.arrays, **topologies}), force)
 
 
 def load_model(folder: Path | str | None = None) -> Model:
@@ -63,7 +67,7 @@ def load_model(folder: Path | str | None = None) -> Model:
         header = stored.header
 
         def setting(kind: Any, name: str) -> Any:
-            return parse(kind, header[name], f"{folder}: damaged model: {name}")
+            return parse(kind, header[name], name)
 
         sounds = []
         for index, entry in enumerate(setting(list[_SoundEntry], "sounds")):
@@ -77,8 +81,20 @@ def load_model(folder: Path | str | None = None) -> Model:
             setting(Calibration, "calibration"),
             None if header.get("contexts") is None else stored.part("contexts"),
             setting(str, "name"),
+            storage.is_non_commercial(header),
         )
-        graph = Graph.from_arrays(stored.part("graph").arrays)
-        require(graph.columns.max() < model.scorer.columns, "the graph does not fit the scorer")
-        vars(model)["graph"] = graph  # fills the cached property: the stored graph is the one that was tested
+        # If model.json has been edited, the graph is built anew.
+        if stored.part("graph").header.get("built_from") == _graph_digest(model):
+            vars(model)["graph"] = Graph.from_arrays(stored.part("graph").arrays)  # fills the cached property
+        require(model.graph.columns.max() < model.scorer.columns, "the graph does not fit the scorer")
         return model
+
+
+def _sound_entries(model: Model) -> list[dict[str, Any]]:
+    names = [field.name for field in fields(_SoundEntry)]
+    return [asdict(_SoundEntry(*(getattr(sound, name) for name in names))) for sound in model.sounds]
+
+
+def _graph_digest(model: Model) -> str:
+    settings = [_sound_entries(model), asdict(model.grammar), asdict(model.decoding), model.hop_seconds]
+    return digest(json.loads(json.dumps(settings), parse_int=float))  # 6 is read back as 6.0

@@ -94,6 +94,11 @@ class Output:
 
 
 @dataclass(frozen=True)
+class Licence:
+    non_commercial: bool = False  # whether some of the training audio is licensed for such use only
+
+
+@dataclass(frozen=True)
 class Conf:
     sounds: Sounds = field(default_factory=Sounds)
     development: HeldOut = field(default_factory=HeldOut)
@@ -108,6 +113,7 @@ class Conf:
     decoding: dict[str, Any] = field(default_factory=dict)  # takes the place of what was tuned
     min_durations: dict[str, float] = field(default_factory=dict)
     output: Output = field(default_factory=Output)
+    licence: Licence = field(default_factory=Licence)
     contexts: ContextSettings = field(default_factory=ContextSettings)
     context_mixing: ContextMixing = field(default_factory=ContextMixing)
 

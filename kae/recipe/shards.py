@@ -97,7 +97,7 @@ def decode(model: Path, features: Path, write_scores: bool, shard: Shard) -> Non
             yield key, np.concatenate(columns) + 1  # the graph's input labels
 
     write_archive(shard.file("ali.ark"), shard.file("ali.scp"), alignments())
-    write_labels(shard.file("events.json"), events)
+    write_labels(shard.file("events.json"), events, force=True)
     if write_scores:
         scores = ((key, np.concatenate(list(score_blocks(decoder.model.scorer, archive[key])))) for key in shard.keys)
         write_archive(shard.file("scores.ark"), shard.file("scores.scp"), scores)

@@ -97,7 +97,10 @@ PREPARE = Stage(0, "prepare data", None, _corpus_state)
 FEATURES = Stage(1, "extract features", PREPARE, _data_state)
 TRAIN = Stage(2, "train the sounds", FEATURES, _training_state)
 GRAPH = Stage(
-    3, "build the graph", TRAIN, lambda r: (r.conf.groups, r.conf.transitions, r.conf.decoding, r.conf.min_durations)
+    3,
+    "build the graph",
+    TRAIN,
+    lambda r: (r.conf.groups, r.conf.transitions, r.conf.decoding, r.conf.min_durations, r.conf.licence),
 )
 DECODE = Stage(4, "decode", GRAPH, lambda run: run.conf.output)
 SCORE = Stage(5, "score", DECODE, lambda run: None)

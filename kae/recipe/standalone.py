@@ -48,10 +48,12 @@ def train(
     acoustic: str = "mlp",
     settings: Mapping[str, Any] | None = None,
     runner: Runner | None = None,
+    force: bool = False,
 ) -> Trained:
     """Train a detector. `settings` holds sections of a recipe's settings, which override what is chosen.
 
-    With `output`, the model is saved there, and a call that was cut short is resumed by the next.
+    With `output`, the model is saved there, and a call that was cut short is resumed by the next. `force` replaces
+    a model there that has been edited.
     """
     if acoustic not in ACOUSTICS:
         raise UsageError(unknown_name("acoustic model", acoustic, ACOUSTICS))
@@ -59,7 +61,7 @@ def train(
         raise KaeError("training a network needs torch and onnx: pip install 'kae[train]'")
     output, runner = None if output is None else Path(output), runner or Runner()
     if output:
-        storage.check_destination(output)
+        storage.check_destination(output, force)
     given = settings or {}
     check_settings(given, "settings")
     if not isinstance(data, TrainingData):
@@ -77,7 +79,7 @@ def train(
     with _scratch(output, digest(__version__, heard, conf, acoustic)) as scratch:
         trained = _train(data, conf, acoustic, runner, scratch)
         if output:
-            save_model(trained.model, output)
+            save_model(trained.model, output, force=force)
     return trained
 
 

@@ -75,6 +75,7 @@ class Training:
         elif self.acoustic == "mlp":
             recordings = data_set.data.recordings
             model = train_perceptron(recordings, events, conf.pooled_features, conf.mlp, backgrounds, self.runner)
+            model = replace(model, non_commercial=conf.mlp.pretrained and load_model().non_commercial)
             if conf.mlp.pretrained and conf.mlp.reject_speech:
                 model = with_speech_limits(model, self.sets[name]().clips(conf.features.rate))
         else:
@@ -119,4 +120,6 @@ def configured(model: Model, conf: Conf, read_set: Callable[[str], DataSet]) -> 
     for name in conf.min_durations.keys() - set(model.names):
         raise ValueError(f"min_durations: {unknown_name('sound', name, model.names)}")
     sounds = tuple(replace(s, min_duration=conf.min_durations.get(s.name, s.min_duration)) for s in model.sounds)
-    return with_decoding(replace(model, sounds=sounds, grammar=Grammar(conf.groups, counts)), **conf.decoding)
+    non_commercial = model.non_commercial or conf.licence.non_commercial
+    model = replace(model, sounds=sounds, grammar=Grammar(conf.groups, counts), non_commercial=non_commercial)
+    return with_decoding(model, **conf.decoding)

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import av
 import numpy as np
+import soxr
 
 from kae.arrays import Floats
 from kae.features.spectrum import Framing, band_powers, mel_filters
@@ -22,6 +23,11 @@ _PALETTE = np.column_stack(
 ).astype(np.uint8)
 
 
+def picture_rate(rate: int) -> int:
+    """The rate at which to read audio for a spectrogram of this band: one that fills whole columns."""
+    return -(-rate // COLUMNS_PER_SECOND) * COLUMNS_PER_SECOND
+
+
 def listening_rate(rate: int) -> int:
     """The lowest of Opus's rates that keeps the bandwidth of `rate`, as far as any does."""
     return next((supported for supported in (16_000, 24_000) if supported >= rate), 48_000)
@@ -29,6 +35,8 @@ def listening_rate(rate: int) -> int:
 
 def encode_sound(samples: Floats, rate: int, bit_rate: int) -> str:
     """Opus in Ogg, as base64."""
+    if listening_rate(rate) != rate:
+        samples, rate = soxr.resample(samples, rate, listening_rate(rate)), listening_rate(rate)
     encoded = io.BytesIO()
     with av.open(encoded, "w", format="ogg", options={"fflags": "+bitexact"}) as container:
         # The lowest effort is five times as fast as the highest, which matters for hours of sound.

@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from kae import __version__
-from kae.files import write_text
+from kae.outputs import write_output
 
 
 def clock(seconds: float) -> str:
@@ -15,9 +15,9 @@ def clock(seconds: float) -> str:
     return f"{hours}:{tenths / 10:04.1f}"
 
 
-def write_page(path: Path, template: str, **values: Any) -> None:
+def write_page(path: Path, template: str, force: bool = False, **values: Any) -> None:
     environment = Environment(
         loader=PackageLoader("kae.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.filters["clock"] = clock
-    write_text(path, environment.get_template(template).render(version=__version__, **values))
+    write_output(path, environment.get_template(template).render(version=__version__, **values), force)

@@ -14,8 +14,9 @@ from kae.audio import AudioOptions, open_audio
 from kae.audio.stream import DEFAULT_OPTIONS
 from kae.events import Event
 from kae.features.spectrum import mel_edges
+from kae.outputs import check_output
 from kae.progress import progress
-from kae.report.media import COLUMNS_PER_SECOND, GOOD_BIT_RATE, Spectrogram, encode_sound, listening_rate
+from kae.report.media import COLUMNS_PER_SECOND, GOOD_BIT_RATE, Spectrogram, encode_sound, picture_rate
 from kae.report.pages import write_page
 from kae.scoring import Mistake, Scores, find_mistakes, frame_scores
 
@@ -47,9 +48,11 @@ def write_timeline(
     *,
     rate: int = 16_000,
     options: AudioOptions = DEFAULT_OPTIONS,
+    force: bool = False,
 ) -> None:
-    """Write the page. `rate` sets the bandwidth that it shows and plays."""
-    rate = listening_rate(rate)
+    """Write the page. `rate` sets the band that it shows and, as far as ears hear it, plays."""
+    check_output(page, force)
+    rate = picture_rate(rate)
     media = _media(recording, rate, options, [*findings.effects, *(reference or ())])
     lanes, frames = _lanes(findings, reference, regions)
     last = max((event["offset"] for lane in lanes for event in lane["events"]), default=0)
@@ -58,6 +61,8 @@ def write_timeline(
     write_page(
         page,
         "timeline.html",
+        force,
+        options=options,
         title=Path(recording).name,
         findings=findings,
         frames=frames,

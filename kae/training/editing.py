@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from kae.arrays import Floats
-from kae.audio import AudioOptions, find_recordings, read_audio
+from kae.audio import AudioOptions, Conditioner, find_recordings, open_audio
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.gmm.hmm import HmmSettings, train_hmm
 from kae.gmm.scorer import GmmScorer
@@ -17,6 +17,7 @@ from kae.labels.names import respellings
 from kae.model import Model, Scorer, load_model
 from kae.search.grammar import Grammar
 from kae.search.sounds import Sound, Topology
+from kae.training.audibility import inaudible, lies_above_band
 from kae.training.columns import extended, only_columns, with_mixtures
 from kae.training.data import BACKGROUND_NAMES
 from kae.training.heads import Recordings, fit_head
@@ -92,13 +93,21 @@ def _general_background(names: Sequence[str]) -> str | None:
 
 
 def _read_clips(arguments: Iterable[Path | str], rate: int, options: AudioOptions | None) -> list[Floats]:
-    clips = []
+    clips, too_high = [], []
     for recording in find_recordings(arguments):
-        samples = read_audio(recording.source, rate, options=options or AudioOptions())
-        if np.ptp(samples):
-            clips.append(samples)
-        else:
+        with open_audio(recording.source, None, options or AudioOptions()) as audio:
+            samples = np.concatenate(list(audio))
+        if not np.ptp(samples):
             log.warning("%s: left out, since it is digital silence", recording.name)
+        elif lies_above_band(samples, audio.rate, rate):
+            too_high.append(inaudible(recording.name, rate))
+        else:
+            conditioner = Conditioner(audio.rate, rate)
+            clips.append(np.concatenate([conditioner.push(samples), conditioner.flush()]))
+    if len(too_high) > len(clips):
+        raise KaeError(f"{too_high[0]}; `kae train` makes a model at a rate that hears it")
+    for complaint in too_high:
+        log.warning("%s; left out", complaint)
     if not clips:
         raise KaeError("no clip has any sound in it")
     if len(clips) == 1:

@@ -89,10 +89,11 @@ def test_bad_files_do_not_stop_the_rest():
 
 
 def test_when_all_fail_the_old_output_stays():
-    Path("out.tsv").write_text("old")
+    assert run(NAMES[0], "-o", "out.tsv")[0] == 0
+    old = Path("out.tsv").read_text()
     assert run("missing.wav", "-o", "out.tsv") == (1, "", "kae: error: missing.wav: No such file or directory\n")
     assert run("missing.wav", "lost.wav", "-o", "out.tsv")[0] == 1
-    assert Path("out.tsv").read_text() == "old"
+    assert Path("out.tsv").read_text() == old
     assert not list(Path().glob(".*"))
 
 

@@ -1,7 +1,7 @@
 import hashlib
 import json
 import shutil
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -42,6 +42,15 @@ def test_a_model_reads_back_whole(toy, tmp_path):
 def test_a_stored_model_of_format_1_still_detects(toy, root):
     events = Detector(root / "tests/model/format1-gmm").detect(toy.wav)
     assert [(event.label, round(2 * event.onset) / 2) for event in events] == [(e.label, e.onset) for e in toy.EVENTS]
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_penalty_that_is_edited_in_the_header_is_used(toy, copy, root, tmp_path, stored):
+    folder = shutil.copytree(root / "tests/model/format1-gmm", tmp_path / "old") if stored else copy
+    model = load_model(folder)
+    edit_header(folder, decoding=asdict(model.decoding) | {"penalty": 5000})
+    assert Detector(folder).detect(toy.wav) == Detector(with_decoding(model, penalty=5000.0)).detect(toy.wav) == []
+    assert Detector(model).detect(toy.wav)
 
 
 def test_a_newer_model_is_refused(copy):

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from kae import Detector
+from kae import ContextFinder, Detector
 from kae.labels import read_labels
 from kae.model.folder import SHIPPED
-from kae.scoring import frame_scores
+from kae.scoring import context_scores, frame_scores
 
 RATE = 16000
 TURNS = 2 * np.pi * np.arange(6 * RATE) / RATE
@@ -43,7 +43,29 @@ def test_it_finds_a_siren_over_noise_at_any_level(detector, level):
     assert (event.label, event.onset, event.offset) == ("siren", pytest.approx(5, abs=0.3), pytest.approx(11, abs=0.3))
 
 
-def test_it_keeps_its_accuracy_on_the_test_streams(detector, shared):
+def test_it_keeps_its_published_accuracy_on_the_test_streams(detector, shared):
     folder = shared / "corpus/effects/streams/test"
     detected = {path.name: detector.detect(path, threads=1) for path in folder.glob("*.ogg")}
-    assert frame_scores(read_labels(folder / "events.tsv"), detected).macro.f1 > 0.75
+    assert frame_scores(read_labels(folder / "events.tsv"), detected).macro.f1 > 0.831 - 0.02
+
+
+def test_it_keeps_its_published_accuracy_on_contexts(detector, shared):
+    folder, finder = shared / "corpus/effects/streams/test", ContextFinder(detector)
+    found = {path.name: finder.detect(path, threads=1) for path in folder.glob("*.ogg")}
+    assert context_scores(read_labels(folder / "contexts.tsv"), found, resamples=0).macro.f1 > 0.907 - 0.02
+
+
+def test_it_keeps_its_published_accuracy_on_lone_clips(detector, shared):
+    shares = []
+    for label in detector.model.effects:
+        found = [detector.detect(path, threads=1) for path in (shared / "corpus/effects/clips/test" / label).iterdir()]
+        shares.append(np.mean([bool(own) and max(own, key=lambda e: e.duration).label == label for own in found]))
+    assert np.mean(shares) > 0.859 - 0.02
+
+
+def test_it_keeps_its_published_rate_of_false_alarms(detector, shared):
+    clips = shared / "corpus/effects/clips/test"
+    paths = [*clips.glob("speech/*"), *clips.glob("music/*"), *clips.glob("noise/*ambience_*")]
+    found = [detector.detect(path, threads=1) for path in paths]
+    called = sum(event.duration for events in found for event in events)
+    assert called / sum(events.timeline.duration for events in found) < 0.015  # published: 0.011

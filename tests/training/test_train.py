@@ -123,16 +123,32 @@ def test_the_custom_recipe_trains_the_same_model(root, scenes, kae, tmp_path):
     assert by_recipe | {"name": ""} == by_command | {"name": ""}
 
 
-def test_without_a_background_real_speech_is_no_target(shared, tmp_path):
+@pytest.fixture(scope="module")
+def without_background(shared, tmp_path_factory):
+    """A detector of laughter and coughs that was trained with no background."""
+    folder = tmp_path_factory.mktemp("voices")
     for label in ("laughter", "cough"):
-        (tmp_path / label).symlink_to(shared / "corpus/office/clips/train" / label)
+        (folder / label).symlink_to(shared / "corpus/office/clips/train" / label)
     settings = {"mlp": {"variants": 1, "perceptron": {"hidden": [32], "steps": 300}}, "augmentation": {"minutes": 2}}
-    model = kae.train(tmp_path, settings=settings | {"development": {"share": 0}}, runner=ALONE).model
-    detector, clips = kae.Detector(model), shared / "corpus/effects/clips/train/speech"
+    return kae.Detector(kae.train(folder, settings=settings | {"development": {"share": 0}}, runner=ALONE).model)
+
+
+@pytest.mark.xfail(strict=True, reason="the shipped network lets 1 s of radio speech pass for a cough")
+def test_without_a_background_telephone_and_radio_speech_is_no_target(shared, without_background):
+    paths = sorted((shared / "corpus/effects/clips/train/speech").iterdir())[:6]
+    speech = np.concatenate([read_audio(path, 16000, end=5) for path in paths])
+    assert sum(event.duration for event in without_background.detect(speech, 16000)) < 0.6
+
+
+def test_without_a_background_real_speech_is_no_target(shared, without_background):
+    detector, clips = without_background, shared / "corpus/effects/clips/train/speech"
     paths = sorted(clips.iterdir())  # the first six are telephone and radio speech, the hardest
     speech = np.concatenate([read_audio(path, 16000, end=5) for path in paths[:6] + paths[10::5]])
     assert sum(event.duration for event in detector.detect(speech, 16000)) < 0.005 * len(speech) / 16000
-    samples, stream = read_audio(min((tmp_path / "cough").iterdir()), 16000), detector.stream(16000)
+    samples, stream = (
+        read_audio(min((shared / "corpus/office/clips/train/cough").iterdir()), 16000),
+        detector.stream(16000),
+    )
     samples = np.concatenate([speech, samples / np.abs(samples).max() / 2])
     live = [event for block in np.array_split(samples, 7) for event in stream.push(block)] + stream.finish()
     assert live
