@@ -4,7 +4,10 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-from kae.labels import Labels, read_labels
+from kae.events import Event, Timeline
+from kae.files import remove, write_text
+from kae.labels import SPAN_COLUMNS, Labels, read_labels, write_labels
+from kae.labels.spreadsheets import Tsv
 from kae.model import load_model
 from kae.recipe.run import Run
 from kae.recipe.sets import DataSet
@@ -17,14 +20,27 @@ CAVEATS = {"dev": ", on which the decoding was tuned", "train": ", which the mod
 
 
 def score(run: Run, scratch: Path) -> Iterator[Path]:
-    data_set = DataSet.read(run.data(run.evaluated))
-    reference = data_set.by_path(data_set.events(without=run.conf.sounds.backgrounds))
+    data_set, folder = DataSet.read(run.data(run.evaluated)), run.folder / "score"
+    write_reference(folder / "reference.tsv", data_set.by_path(data_set.reference(run.conf.sounds.backgrounds)))
+    reference, regions = read_labels(folder / "reference.tsv"), None
+    remove(folder / "regions.tsv")
+    if data_set.regions is not None:
+        regions = data_set.by_path(data_set.regions)
+        write_labels(folder / "regions.tsv", regions, columns=SPAN_COLUMNS)
     detected: Labels = {name: [] for name in reference} | dict(read_labels(run.decoded(run.evaluated) / "events.tsv"))
-    regions = data_set.regions and data_set.by_path(data_set.regions)
     audio = {name: Path(name) for name in reference}
     step = min(0.01, load_model(run.folder / "model").hop_seconds)
-    write_scores(run.folder / "score", reference, detected, audio, regions, title=title(run), step=step)
-    yield run.folder / "score"
+    write_scores(folder, reference, detected, audio, regions, title=title(run), step=step)
+    yield folder
+
+
+def write_reference(path: Path, reference: Labels) -> None:
+    """A recording without events gets a row with only its name, since it counts in the intervals."""
+    table, names = Tsv((*SPAN_COLUMNS, "event_label"), {}), Tsv(["filename"], {})
+    rows = [table.head()]
+    for name, events in reference.items():
+        rows += table.body(name, events, Timeline()) if events else names.body(name, [Event(0, 0, "")], Timeline())
+    write_text(path, "".join(rows))
 
 
 def title(run: Run) -> str:

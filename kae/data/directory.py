@@ -3,16 +3,22 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kae.audio import ShellCommand, open_audio
+from kae.audio import Source, open_audio
 from kae.audio.recordings import source_of
 from kae.errors import KaeError
+from kae.events import Event
 from kae.keyed import Row, read_table, write_table
 
 MAX_OVERSHOOT_SECONDS = 0.5  # how far a segment may pass the end of its recording, as in Kaldi
+NO_LABEL = "<none>"  # Kaldi wants an utterance in every recording; one with this label only holds the place
+
+# What a recipe keeps beside Kaldi's tables.
+BACKGROUNDS = "backgrounds.txt"  # the labels that are not scored, one a line
+REFERENCE = "reference.tsv"  # the labels as they were given, where the utterances differ from them
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +39,7 @@ class Utterance:
 
 @dataclass(frozen=True)
 class DataDir:
-    recordings: Mapping[str, Path | ShellCommand]
+    recordings: Mapping[str, Source]
     utterances: Sequence[Utterance]
 
     def write(self, folder: Path) -> None:
@@ -54,6 +60,19 @@ class DataDir:
         }
         for name, table in tables.items():
             write_table(folder / name, table)
+
+    def reference(
+        self, given: Mapping[str, Sequence[Event]] | None, backgrounds: Collection[str]
+    ) -> dict[str, list[Event]]:
+        """Each recording's events, less the backgrounds: those `given`, or else its utterances."""
+        spoken = defaultdict(list)
+        for utterance in self.utterances:
+            spoken[utterance.recording].append(Event(utterance.start, utterance.end, utterance.label))
+        events, unscored = spoken if given is None else given, {label.casefold() for label in backgrounds}
+        return {
+            key: [Event(e.onset, e.offset, e.label) for e in events.get(key, ()) if e.label.casefold() not in unscored]
+            for key in self.recordings
+        }
 
 
 def read_data_dir(folder: Path, allow_pipes: bool = False, *, check_audio: bool = False) -> DataDir:
@@ -84,7 +103,17 @@ def read_data_dir(folder: Path, allow_pipes: bool = False, *, check_audio: bool 
     for key, row in tables[index].items():
         span = _read_span(row, recordings, check_audio) if index == "segments" else (key, 0.0, recordings.duration(key))
         utterances.append(Utterance(key, *span, tables["utt2label"][key].value, speakers.get(key, key)))
-    return DataDir(recordings.sources, utterances)
+    return DataDir(recordings.sources, [utterance for utterance in utterances if utterance.label != NO_LABEL])
+
+
+def read_backgrounds(folder: Path) -> list[str]:
+    path = folder / BACKGROUNDS
+    return path.read_text(encoding="utf-8-sig", errors="surrogateescape").splitlines() if path.is_file() else []
+
+
+def seconds_of(source: Source) -> float:
+    with open_audio(source, None) as audio:
+        return audio.duration or sum(map(len, audio)) / audio.rate
 
 
 def make_ids(paths: Iterable[str | Path]) -> list[str]:
@@ -126,8 +155,7 @@ class _Recordings:
     def duration(self, key: str) -> float:
         if key not in self._durations:
             try:
-                with open_audio(self.sources[key], None) as audio:
-                    self._durations[key] = audio.duration or sum(map(len, audio)) / audio.rate
+                self._durations[key] = seconds_of(self.sources[key])
             except KaeError as error:
                 raise KaeError(f"{self._rows[key].where}: {error}") from error
         return self._durations[key]
@@ -173,8 +201,8 @@ def _check_inverse(spk2utt: dict[str, Row], utt2spk: dict[str, Row]) -> None:
     _check_covers(listed, utt2spk, "spk2utt")
 
 
-def _spell_source(source: Path | ShellCommand) -> str:
-    if isinstance(source, ShellCommand):
+def _spell_source(source: Source) -> str:
+    if not isinstance(source, str | Path):
         return str(source)
     if str(source).endswith("|"):
         raise KaeError(f"{source}: in a wav.scp, a name that ends in | would be taken for a command; rename the file")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kae.audio import AudioOptions, ShellCommand, read_audio, write_audio
+from kae.audio import AudioOptions, read_audio, write_audio
 from kae.augment.synthesis import Studio, backgrounds
 from kae.augment.synthesis.voice import babble
 from kae.data import DataDir, Utterance, make_ids
@@ -38,9 +38,15 @@ def prepare_training(run: Run, path: Path) -> DataSet:
 
 
 def prepare_test(path: Path) -> DataSet:
-    """Labelled recordings to report on."""
-    data = read_training_data(path)
-    return _data_set(data, {key: (recording, recording.events) for key, recording in _by_id(data).items()})
+    """Labelled recordings to report on. Each label is an utterance, whatever it overlaps."""
+    data = read_training_data(path, keep_silent=True)
+    return _data_set(data, {key: (recording, _audible(recording)) for key, recording in _by_id(data).items()})
+
+
+def _audible(recording: LabelledRecording) -> list[Event]:
+    """The given events as a `segments` file can hold them: inside the audio, and with a length."""
+    events = (replace(event, offset=min(event.offset, recording.duration)) for event in recording.given)
+    return [event for event in events if round(event.duration, 6) > 0]
 
 
 def training_set(data: TrainingData, rate: int, audio: Path) -> DataSet:
@@ -48,14 +54,14 @@ def training_set(data: TrainingData, rate: int, audio: Path) -> DataSet:
     own = _data_set(data, {key: (recording, data.filled(recording)) for key, recording in _by_id(data).items()})
     recordings, utterances = dict(own.data.recordings), list(own.data.utterances)
     for key, source in own.data.recordings.items():
-        if isinstance(source, ShellCommand) or data.options != AudioOptions():
+        if not isinstance(source, Path) or data.options != AudioOptions():
             recordings[key] = copy = audio / f"{key}.wav"
             write_audio(copy, read_audio(source, rate, options=data.options), rate)
     if not data.has_background:
         for key, path, seconds in _stand_ins(data, rate, audio):
             recordings[key] = path
             utterances.append(Utterance(key, key, 0.0, seconds, data.rest, key))
-    return replace(own, data=DataDir(recordings, utterances))
+    return replace(own, data=DataDir(recordings, utterances), backgrounds=data.pool)
 
 
 def _by_id(data: TrainingData) -> dict[str, LabelledRecording]:
@@ -80,6 +86,7 @@ def _data_set(data: TrainingData, labelled: dict[str, tuple[LabelledRecording, S
         DataDir({key: recording.audio for key, recording in recordings.items()}, utterances),
         {key: list(recording.labelled) for key, recording in recordings.items()} if limited else None,
         contexts if any(contexts.values()) else None,
+        {key: recording.given for key, recording in recordings.items()},
     )
 
 

@@ -34,6 +34,7 @@ class LabelledRecording(Entry):
     """Its events are in order, do not overlap, and lie inside the audio and the regions."""
 
     survey: Survey = Survey()  # noqa: RUF009 - frozen
+    given: Sequence[Event] = ()  # the events as they were labelled, overlaps and all
 
     @property
     def duration(self) -> float:
@@ -123,12 +124,15 @@ def read_training_data(
     allow_pipes: bool = False,
     skip_bad: bool = False,
     runner: Runner | None = None,
+    keep_silent: bool = False,
 ) -> TrainingData:
     """Read and check class folders, recordings with label files, one label file, or a Kaldi data directory."""
     path, faults = Path(path), Faults(skip_bad)
     entries = find_entries(path, allow_pipes, faults)
     folder = path if path.is_dir() else path.parent
-    return check_entries(folder, entries, backgrounds, options or AudioOptions(), faults, runner or Runner())
+    return check_entries(
+        folder, entries, backgrounds, options or AudioOptions(), faults, runner or Runner(), keep_silent
+    )
 
 
 def check_entries(
@@ -138,6 +142,7 @@ def check_entries(
     options: AudioOptions,
     faults: Faults,
     runner: Runner,
+    keep_silent: bool = False,
 ) -> TrainingData:
     """Hear every recording once, and hold its labels against it."""
     entries = _in_one_spelling(entries)
@@ -147,7 +152,7 @@ def check_entries(
     for entry, survey in zip(entries, survey_all([entry.audio for entry in entries], options, runner), strict=True):
         if isinstance(survey, str):
             faults.add(survey)
-        elif survey.silent and any(event.label not in pool for event in entry.events):
+        elif survey.silent and not keep_silent and any(event.label not in pool for event in entry.events):
             log.warning("%s: left out, since it is digital silence", entry.audio)
         else:
             # Copies of one file must not end up on both sides of the development split.
@@ -190,7 +195,7 @@ def _fit_to_audio(entry: Entry, survey: Survey, backgrounds: Collection[str], fa
     events = []
     for event in entry.events:
         if entry.is_clip or (event.onset < survey.duration and event.offset <= survey.duration + MAX_OVERSHOOT):
-            events.append(event)
+            events.append(replace(event, offset=survey.duration) if math.isinf(event.offset) else event)
         else:
             faults.add(
                 f"{entry.audio}: ends at {survey.duration:.3f} s, "
@@ -202,4 +207,6 @@ def _fit_to_audio(entry: Entry, survey: Survey, backgrounds: Collection[str], fa
         log.warning("%s: left out %d labels that lie outside its regions", entry.audio, len(flat) - len(inside))
     is_clip = len(inside) == 1 and inside[0].duration >= survey.duration - CLIP_SLACK
     inside = [replace(whole[0], label=inside[0].label)] if is_clip else inside
-    return LabelledRecording(entry.name, entry.audio, inside, entry.source, is_clip, regions, entry.contexts, survey)
+    return LabelledRecording(
+        entry.name, entry.audio, inside, entry.source, is_clip, regions, entry.contexts, survey, events
+    )
