@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
+from fractions import Fraction
 from types import SimpleNamespace
 from typing import Any
 
@@ -30,6 +31,8 @@ _LIVE_SECONDS = 0.1
 # These have no timestamps of their own, and unless a tag gives their length it is estimated from the bit rate.
 _BARE_FORMATS = {"mp3", "aac", "ac3", "eac3", "dts", "amr"}
 _NUMBER_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "flt": "f4", "dbl": "f8", "s64": "i8"}
+# Before version 19, PyAV refuses tags that are not UTF-8 unless it is told otherwise. Since then it cannot be told.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 class FfmpegDecoder:
@@ -51,11 +54,12 @@ class FfmpegDecoder:
         self._origin = self._find_origin(video)
         self._damaged = False
         tags = (part.metadata for part in (container, *container.streams))
+        frame_rate = (video.guessed_rate or video.average_rate) if video else None
         self.info = AudioInfo(
             codec.sample_rate,
             codec.layout.nb_channels,
             None if self._size is None else self._stated_duration(),
-            (video.guessed_rate or video.average_rate) if video else None,
+            Fraction(frame_rate.numerator, frame_rate.denominator) if frame_rate else None,
             next((value for found in tags for key, value in found.items() if key.lower() == "timecode"), None),
         )
 
@@ -183,7 +187,7 @@ def _open_container(stream: ByteStream, seekable: bool) -> Any:
         options["fd"] = str(stream.descriptor)
         os.lseek(stream.descriptor, 0, os.SEEK_SET)
     try:
-        return av.open(source, "r", container_options=options, metadata_errors="replace")
+        return av.open(source, "r", container_options=options, **_ANY_TAGS)
     except av.FFmpegError as error:
         raise KaeError(f"{stream.name}: not audio or video, or too damaged to read ({error.strerror})") from error
 

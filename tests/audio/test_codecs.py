@@ -150,6 +150,17 @@ def test_tracks_frame_rate_and_timecode(encode, sound):
         probe(path, AudioOptions(track=2))
 
 
+def test_the_frame_rate_is_a_fraction(encode):
+    assert type(probe(encode("a.mp4", "PICTURE IN")).frame_rate) is Fraction
+
+
+@pytest.mark.parametrize("name", ["a.avi", "a.mov", "a.opus"])
+def test_tags_need_not_be_utf_8(encode, sound, name):
+    path = encode(name, "IN -metadata title=caf\udce9 -metadata:s:a title=caf\udce9")
+    assert b"caf\xe9" in path.read_bytes()
+    assert len(read_audio(path, 16000)) == pytest.approx(len(sound), abs=2048)
+
+
 def test_bad_files_are_named_with_the_cause(encode, clean, tmp_path, capfd):
     contents = {"empty.wav": b"", "notes.txt": b"Some words.\n" * 200, "header.wav": clean.read_bytes()[:44]}
     contents["cut.mp4"] = encode("whole.mp4", "IN").read_bytes()[:5000]
