@@ -1,9 +1,13 @@
 """Key audio effects: detection, auditory contexts, segmentation and classification."""
 
+import os
 from importlib import import_module
 from typing import Any
 
 __version__ = "0.1.0"
+
+# onnxruntime reports to its maker unless it finds this when it loads. Here it precedes every module of kae.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # Loaded on first use, so that `kae --help` waits for no numerical library.
 _HOMES = {
