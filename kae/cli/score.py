@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from kae import scoring
-from kae.cli.options import check_labels, check_output, label_list
+from kae.cli.options import add_force_argument, check_labels, check_output, label_list
 from kae.errors import UsageError
-from kae.files import write_text
 from kae.labels import Labels, read_labels, read_regions
+from kae.outputs import write_output
 from kae.scoring.alignment import align
 from kae.scoring.evaluation import Coverage
 from kae.scoring.rules import BOUNDARY_TOLERANCE
@@ -34,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="give JSON, as does an -o that ends in .json")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
+    add_force_argument(parser)
     usual = scoring.ScoreSettings()
     for option, kind, default, meaning in [
         ("--frame", _between(float, 0.0001, 3600), usual.frame, "length of a frame in seconds"),
@@ -54,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
     output = None if args.output == Path("-") else args.output
     inputs = [args.reference, args.detected, args.regions, args.compare]
     if output:
-        check_output(output, inputs)
+        check_output(output, inputs, args.force)
         if not args.json and output.suffix.lower() not in ("", ".txt", ".json"):
             log.warning("%s: is written as plain text; the only other form is JSON", output)
     read = read_regions if args.rule == "boundaries" else read_labels
@@ -71,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json or (output and output.suffix.lower() == ".json"):
         text = scoring.to_json(result)
     if output:
-        write_text(output, text)
+        write_output(output, text, args.force)
     else:
         sys.stdout.write(text)
     return 0
