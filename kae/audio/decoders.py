@@ -4,8 +4,9 @@ import logging
 from contextlib import ExitStack
 
 from kae.audio import ogg
+from kae.audio.bytestream import ByteStream
 from kae.audio.decoder import Decoder
-from kae.audio.sources import ByteStream, seekable_if_needed
+from kae.audio.sources import seekable_if_needed
 from kae.audio.wav import open_wav
 from kae.errors import KaeError
 

@@ -13,9 +13,9 @@ from typing import Any
 import av
 import numpy as np
 
+from kae.audio.bytestream import ByteStream
 from kae.audio.conditioner import check_format
 from kae.audio.decoder import BLOCK_SAMPLES, AudioInfo, Piece
-from kae.audio.sources import ByteStream
 from kae.errors import KaeError
 
 log = logging.getLogger(__name__)
@@ -182,6 +182,8 @@ def _open_container(stream: ByteStream, seekable: bool) -> Any:
     if not seekable:
         source: Any = SimpleNamespace(read=stream.read)
         options["analyzeduration"] = str(av.time_base // 2)
+    elif stream.descriptor is None:
+        source = stream.as_file()
     else:
         source = "fd:"
         options["fd"] = str(stream.descriptor)

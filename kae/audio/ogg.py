@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 
+from kae.audio.bytestream import ByteStream
 from kae.audio.decoder import Decoder, Piece, without_first
-from kae.audio.sources import ByteStream
 
 _PAGE = b"OggS\0"
 _FIRST_PAGE = _PAGE + b"\2" + bytes(8)

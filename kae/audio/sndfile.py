@@ -7,8 +7,8 @@ from contextlib import ExitStack, suppress
 import soundfile
 
 from kae.arrays import Floats
+from kae.audio.bytestream import ByteStream
 from kae.audio.decoder import BLOCK_SAMPLES, AudioInfo, Piece, without_first
-from kae.audio.sources import ByteStream
 
 _UNKNOWN_FRAMES = 1 << 62
 _WHOLE_OGG_SAMPLES = 1 << 22
@@ -16,8 +16,10 @@ _WHOLE_OGG_SAMPLES = 1 << 22
 
 def open_sndfile(stream: ByteStream, cleanup: ExitStack) -> "SndfileDecoder | None":
     try:
-        os.lseek(stream.descriptor, 0, os.SEEK_SET)
-        sound = cleanup.enter_context(soundfile.SoundFile(os.dup(stream.descriptor)))
+        if stream.descriptor is not None:
+            os.lseek(stream.descriptor, 0, os.SEEK_SET)
+        source = stream.as_file() if stream.descriptor is None else os.dup(stream.descriptor)
+        sound = cleanup.enter_context(soundfile.SoundFile(source))
     except soundfile.LibsndfileError:
         return None
     usable = sound.subtype != "OPUS" and 0 < sound.frames < _UNKNOWN_FRAMES

@@ -1,19 +1,19 @@
-"""Where the bytes come from: a file, standard input, or a command in a wav.scp."""
+"""Where the bytes come from: a file, a file object, standard input, or a command or archive in a wav.scp."""
 
+import io
 import os
-import stat
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
-from kae.errors import KaeError
+from kae.audio.bytestream import COPY_BYTES, ByteStream
+from kae.errors import KaeError, UsageError
 
 STDIN = "-"
-_READ_AHEAD = 4096
-_COPY_BYTES = 1 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,80 +26,50 @@ class ShellCommand:
         return f"{self.line} |"
 
 
-Source = str | Path | ShellCommand
+@dataclass(frozen=True, slots=True)
+class ArchiveEntry:
+    """A recording inside a Kaldi archive, which a wav.scp gives as `wav.ark:1234`."""
+
+    path: Path
+    offset: int
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.offset}"
+
+
+Source = str | Path | ShellCommand | ArchiveEntry | BinaryIO
 
 
 def file_status(source: Source) -> os.stat_result | None:
-    """None for standard input, a command, or a path that leads nowhere."""
-    if isinstance(source, ShellCommand) or source == STDIN:
+    """None for standard input, a command, a file object, or a path that leads nowhere."""
+    path = source.path if isinstance(source, ArchiveEntry) else source
+    if not isinstance(path, str | os.PathLike) or path == STDIN:
         return None
     try:
-        return os.stat(source)  # noqa: PTH116 - a Path for each of a million files is slow
+        return os.stat(path)  # noqa: PTH116 - a Path for each of a million files is slow
     except OSError:
         return None
 
 
-class ByteStream:
-    """Bytes from a file or pipe, with a look ahead. Reading returns what a pipe has, without waiting for more."""
-
-    def __init__(self, descriptor: int, name: str) -> None:
-        self.descriptor = descriptor
-        self.name = name
-        status = os.fstat(descriptor)
-        if stat.S_ISDIR(status.st_mode):
-            raise KaeError(f"{name}: is a folder")
-        self.size = status.st_size if stat.S_ISREG(status.st_mode) else None
-        self.position = 0
-        self._ahead = bytearray()
-
-    def peek(self, count: int, offset: int = 0) -> bytes:
-        """The `count` bytes that lie `offset` ahead; fewer only at the end."""
-        if self.size is not None:
-            try:
-                return os.pread(self.descriptor, count, min(self.position + offset, self.size))
-            except OSError as error:
-                raise KaeError(f"{self.name}: {error.strerror}") from error
-        while len(self._ahead) < offset + count and (more := os.read(self.descriptor, _READ_AHEAD)):
-            self._ahead += more
-        return bytes(self._ahead[offset : offset + count])
-
-    def read(self, most: int) -> bytes:
-        if self.size is not None:
-            data = self.peek(max(0, min(most, self.size - self.position)))
-        elif self._ahead:
-            data = bytes(self._ahead[:most])
-            del self._ahead[:most]
-        else:
-            data = os.read(self.descriptor, most)
-        self.position += len(data)
-        return data
-
-    def advance_to(self, position: int) -> None:
-        if self.size is not None:
-            self.position = min(position, self.size)
-        while self.position < position and self.read(min(position - self.position, _COPY_BYTES)):
-            pass
-
-
 @contextmanager
 def open_bytes(source: Source) -> Iterator[ByteStream]:
+    """A file object is read from where it stands, and stays open."""
     if isinstance(source, ShellCommand):
         with _output_of(source) as stream:
             yield stream
+    elif isinstance(source, ArchiveEntry):
+        with _open_file(source.path, str(source)) as archive:
+            yield _entry_of(archive, source.offset)
     elif source == STDIN:
         if sys.stdin is None or sys.stdin.isatty():
             raise KaeError(f"{STDIN}: standard input is closed or a terminal; pipe audio into it")
-        yield ByteStream(sys.stdin.fileno(), STDIN)
+        yield ByteStream.of_descriptor(sys.stdin.fileno(), STDIN)
+    elif isinstance(source, str | os.PathLike):
+        with _open_file(source, os.fspath(source)) as stream:
+            yield stream
     else:
-        try:
-            descriptor = os.open(source, os.O_RDONLY)
-        except OSError as error:
-            hint = " (kae does not fetch URLs)" if "://" in str(source) else ""
-            raise KaeError(f"{source}: {error.strerror}{hint}") from error
-        try:
-            yield ByteStream(descriptor, str(source))
-        finally:
-            os.close(descriptor)
+        with _borrow(source) as stream:
+            yield stream
 
 
 @contextmanager
@@ -111,23 +81,83 @@ def seekable_if_needed(stream: ByteStream) -> Iterator[ByteStream]:
     import tempfile
 
     with tempfile.TemporaryFile() as copy:
-        copy.writelines(iter(lambda: stream.read(_COPY_BYTES), b""))
+        copy.writelines(iter(lambda: stream.read(COPY_BYTES), b""))
         copy.flush()
-        yield ByteStream(copy.fileno(), stream.name)
+        yield ByteStream.of_descriptor(copy.fileno(), stream.name)
 
 
 def _has_index_last(stream: ByteStream) -> bool:
     offset = 0
-    while offset < _COPY_BYTES and (box := stream.peek(8, offset))[4:] in (b"ftyp", b"free", b"wide", b"uuid"):
+    while offset < COPY_BYTES and (box := stream.peek(8, offset))[4:] in (b"ftyp", b"free", b"wide", b"uuid"):
         offset += max(8, int.from_bytes(box[:4], "big"))
     return box[4:] == b"mdat"
+
+
+@contextmanager
+def _open_file(path: str | Path, name: str) -> Iterator[ByteStream]:
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+    except OSError as error:
+        hint = " (kae does not fetch URLs)" if "://" in name else ""
+        raise KaeError(f"{name}: {error.strerror}{hint}") from error
+    try:
+        yield ByteStream.of_descriptor(descriptor, name)
+    finally:
+        os.close(descriptor)
+
+
+def _entry_of(archive: ByteStream, offset: int) -> ByteStream:
+    """Only the entry's own length tells it from the next one."""
+    if archive.size is None:
+        raise KaeError(f"{archive.name}: an archive with offsets must be a file, not a pipe")
+    head = archive.peek(16, offset)
+    if head.startswith(b"RIFF"):
+        return archive.part(offset, offset + 8 + int.from_bytes(head[4:8], "little"))
+    if head.startswith(b"AUDIO") and len(head) > 5:  # as kaldiio and ESPnet store FLAC: the length's width, then itself
+        begin = offset + 6 + head[5]
+        return archive.part(begin, begin + int.from_bytes(head[6 : 6 + head[5]], "little"))
+    raise KaeError(f"{archive.name}: no audio begins at this offset of the archive")
+
+
+@contextmanager
+def _borrow(file: BinaryIO) -> Iterator[ByteStream]:
+    """One that can seek is put back where it stood, so that it can be probed and then read."""
+    name = file.name if isinstance(getattr(file, "name", None), str) else f"<{type(file).__name__}>"
+    if not hasattr(file, "read"):
+        raise UsageError(f"expected a path or a binary file object, found {type(file).__name__}")
+    if getattr(file, "closed", False):
+        raise UsageError(f"{name}: is closed")
+    try:
+        if isinstance(file.read(0), str):
+            raise UsageError(f"{name}: is open as text; open it with mode 'rb'")
+    except io.UnsupportedOperation:
+        raise UsageError(f"{name}: is not open for reading; open it with mode 'rb'") from None
+    try:
+        begin = file.tell()
+        file.seek(0, os.SEEK_END)
+        end = file.tell()
+    except (OSError, AttributeError):
+        read_some = getattr(file, "read1", file.read)  # which does not wait for more than a pipe has
+        yield ByteStream(name, lambda count, _: read_some(count))
+        return
+
+    def read_at(count: int, offset: int) -> bytes:
+        file.seek(begin + offset)
+        return file.read(count)
+
+    try:
+        if begin >= end > 0:
+            raise UsageError(f"{name}: stands at its end; call seek(0) first")
+        yield ByteStream(name, read_at, end - begin)
+    finally:
+        file.seek(begin)
 
 
 @contextmanager
 def _output_of(command: ShellCommand) -> Iterator[ByteStream]:
     with subprocess.Popen(command.line, shell=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
         assert process.stdout
-        stream = ByteStream(process.stdout.fileno(), str(command))
+        stream = ByteStream.of_descriptor(process.stdout.fileno(), str(command))
         try:
             yield stream
             # A command whose output was not all wanted is stopped, and its status says nothing.

@@ -15,8 +15,8 @@ from functools import cache
 import numpy as np
 
 from kae.arrays import Floats
+from kae.audio.bytestream import ByteStream
 from kae.audio.decoder import BLOCK_SAMPLES, AudioInfo, Piece
-from kae.audio.sources import ByteStream
 from kae.errors import KaeError
 
 log = logging.getLogger(__name__)
