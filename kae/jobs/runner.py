@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.jobs.job import Outcome, log_to, run_job
+from kae.jobs.machine import available_cores
 from kae.progress import progress
 
 log = logging.getLogger(__name__)
@@ -21,10 +22,6 @@ R = TypeVar("R")
 
 COMMANDS = ("local", "slurm")
 Finished = Generator[tuple[int, Outcome], None, None]
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def balance(items: Sequence[T], weights: Sequence[float], shards: int) -> list[list[T]]:
