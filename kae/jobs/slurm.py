@@ -28,11 +28,12 @@ ATTEMPTS = 3
 JOB_MINUTES = 240  # SBATCH_TIMELIMIT overrides it
 MAX_ARRAY = 1000  # Slurm's default limit
 MAX_QUEUE_SECONDS = 24 * 3600  # with none of our jobs running
+QUEUE_WARNING_SECONDS = 600
 MAX_SILENCE_SECONDS = 600  # with no answer from the controller
 _RESULT_DELAY_SECONDS = 5  # a shared file system may show a result after its job has left the queue
 _COMMAND_SECONDS = 120
-# Reasons for waiting that time does not cure.
-_HOPELESS = ("PartitionTimeLimit", "PartitionNodeLimit", "PartitionConfig", "BadConstraints", "Invalid")
+# Reasons for waiting that time does not cure. InvalidAccount and InvalidQOS pass when the accounting catches up.
+_HOPELESS = ("PartitionTimeLimit", "PartitionNodeLimit", "PartitionConfig", "BadConstraints")
 
 
 @dataclass
@@ -114,6 +115,7 @@ class _Queue:
             additional_parameters={"no-requeue": True},
         )
         self._began = self._answered = self._moved = time.monotonic()
+        self._warned = False
 
     def submit(self, calls: list[tuple[Any, ...]]) -> list[Any]:
         from submitit.core.utils import FailedJobError
@@ -146,7 +148,9 @@ class _Queue:
 
     def _list(self) -> set[str] | None:
         """The ids of our jobs in the queue; None if the controller does not answer."""
-        answer, now = _ask_slurm("squeue", "--noheader", "--array", "--format=%i %t %r", *self._ours), time.monotonic()
+        # Without --all, a job in a hidden partition would seem to be lost.
+        answer = _ask_slurm("squeue", "--all", "--noheader", "--array", "--format=%i %t %r", *self._ours)
+        now = time.monotonic()
         if answer is None:
             if now - self._answered > MAX_SILENCE_SECONDS:
                 raise KaeError(f"Slurm has not answered for {MAX_SILENCE_SECONDS} s; run again to resume")
@@ -160,6 +164,9 @@ class _Queue:
                 raise KaeError(f"Slurm will never start the jobs ({reason}); set SBATCH_TIMELIMIT or SBATCH_PARTITION")
         if rows and now - self._moved > MAX_QUEUE_SECONDS:
             raise KaeError(f"Slurm has run none of the jobs for {MAX_QUEUE_SECONDS} s ({rows[0][2]})")
+        if rows and now - self._moved > QUEUE_WARNING_SECONDS and not self._warned:
+            log.warning("Slurm has run none of the jobs for %d s (%s); waiting", QUEUE_WARNING_SECONDS, rows[0][2])
+            self._warned = True
         return {row[0] for row in rows}
 
 
@@ -185,7 +192,11 @@ def _copy_slurm_messages(job: Any, log_path: Path) -> None:
 
 
 def _ask_slurm(*words: str) -> str | None:
+    # The user's own filters, such as SQUEUE_PARTITION, would hide our jobs.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SCANCEL_"))}
     try:
-        return subprocess.run(words, capture_output=True, text=True, check=True, timeout=_COMMAND_SECONDS).stdout
+        return subprocess.run(
+            words, env=environment, capture_output=True, text=True, check=True, timeout=_COMMAND_SECONDS
+        ).stdout
     except subprocess.SubprocessError:
         return None
