@@ -1,4 +1,4 @@
-"""Exact posteriors of binary nodes on pgmpy's junction tree, for many contexts at once.
+"""Exact posteriors of binary nodes on a junction tree of pgmpy's factors, for many contexts at once.
 
 pgmpy takes milliseconds for a calibration, whatever the size of the tables. So the context's number is one more
 variable in every clique, and a single calibration serves them all.
@@ -15,8 +15,6 @@ from kae.arrays import Floats
 
 with warnings.catch_warnings(action="ignore", category=FutureWarning):  # about parts of pgmpy that it imports itself
     from pgmpy.factors.discrete import DiscreteFactor
-    from pgmpy.inference import BeliefPropagation
-    from pgmpy.models import JunctionTree
 
 Scope = tuple[int, ...]  # nodes, in rising order
 
@@ -24,11 +22,6 @@ CONTEXT = -1
 MAX_CLIQUE = 14
 MAX_CELLS = 1 << 21  # of one clique's table, over the contexts of one calibration
 LOG_RANGE = 600.0  # that a product of all cliques may span without underflow
-
-
-class _Propagation(BeliefPropagation):
-    def _is_converged(self, operation: str) -> bool:
-        return False  # pgmpy's test has an absolute tolerance, which stops too early where all beliefs are small
 
 
 class Junction:
@@ -42,7 +35,8 @@ class Junction:
         if self._widest > MAX_CLIQUE:
             raise ValueError(f"its arcs tie {self._widest} nodes together, and the limit is {MAX_CLIQUE}")
         links = nx.Graph((a, b, {"weight": len(set(a) & set(b))}) for a, b in combinations(self._cliques, 2))
-        self._edges = list(nx.maximum_spanning_tree(links).edges)
+        links.add_nodes_from(self._cliques)
+        self._edges = list(nx.bfs_edges(nx.maximum_spanning_tree(links), self._cliques[0]))  # from the root outwards
         self._scopes = scopes
         self._homes = [next(clique for clique in self._cliques if set(scope) <= set(clique)) for scope in scopes]
 
@@ -58,17 +52,12 @@ class Junction:
         logs = {clique: np.zeros((count,) + (2,) * (len(clique) - 1)) for clique in self._cliques}
         for scope, home, factor in zip(self._scopes, self._homes, log_factors, strict=True):
             logs[home] += factor.reshape(count, *(2 if node in scope else 1 for node in home[1:]))
-        tree = JunctionTree()
-        tree.add_nodes_from(self._cliques)
-        tree.add_edges_from(self._edges)
+        beliefs = {}
         for clique, values in logs.items():
             flat = values.reshape(count, -1)
             relative = np.maximum(flat - flat.max(1, keepdims=True), -LOG_RANGE / len(logs))
-            tree.add_factors(DiscreteFactor(clique, values.shape, np.exp(relative) * np.isfinite(flat)))
-        propagation = _Propagation(tree)
-        with np.errstate(invalid="ignore"):  # pgmpy takes 0 / 0 as 0
-            propagation.calibrate()
-        beliefs = propagation.get_clique_beliefs()
+            beliefs[clique] = DiscreteFactor(clique, values.shape, np.exp(relative) * np.isfinite(flat))
+        self._propagate(beliefs)
         posteriors = []
         for scope, home in zip(self._scopes, self._homes, strict=True):
             axes = beliefs[home].variables
@@ -76,3 +65,20 @@ class Junction:
             joint = joint.reshape(count, -1)
             posteriors.append(joint / joint.sum(1, keepdims=True))
         return posteriors
+
+    def _propagate(self, beliefs: dict[Scope, DiscreteFactor]) -> None:
+        """Pass messages to the root and back, in place.
+
+        pgmpy's own BeliefPropagation stops at an absolute tolerance, which is too early where all beliefs are small.
+        """
+
+        def message(sender: Scope, receiver: Scope) -> DiscreteFactor:
+            return beliefs[sender].marginalize([node for node in sender if node not in receiver], inplace=False)
+
+        collected = {}
+        for parent, child in reversed(self._edges):
+            collected[child] = message(child, parent)
+            beliefs[parent].product(collected[child])
+        with np.errstate(invalid="ignore"):  # pgmpy takes 0 / 0 as 0
+            for parent, child in self._edges:
+                beliefs[child].product(message(parent, child) / collected[child])
