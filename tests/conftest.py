@@ -12,7 +12,7 @@ from kae.cli import main
 from kae.events import Event
 from kae.features.front_end import FrontEnd
 from kae.gmm.hmm import HmmSettings
-from kae.jobs import Runner
+from kae.jobs import Runner, available_cores
 from kae.model import save_model
 from kae.training.mixtures import train_mixtures
 
@@ -20,6 +20,28 @@ ROOT = Path(__file__).resolve().parent.parent
 
 settings.register_profile("kae", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("kae")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    return available_cores()
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _fail_a_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return _fail_a_skip((yield))
+
+
+def _fail_a_skip(report):
+    """CI installs all that the tests need, so a skip there would hide a missing tool or corpus."""
+    if os.environ.get("KAE_TEST_NO_SKIPS") and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"{report.longrepr[2]} (KAE_TEST_NO_SKIPS forbids skipping)"
+    return report
 
 
 @pytest.fixture(scope="session")
