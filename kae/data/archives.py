@@ -5,6 +5,7 @@ so only its routines for a single binary matrix are called.
 """
 
 import os
+import re
 import struct
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -19,6 +20,11 @@ from kae.files import replacing
 from kae.keyed import Row, check_key, read_table, write_table
 
 MAX_KEY_BYTES = 4096
+
+# A path, the offset of an entry in it, and a range of that entry's rows and columns.
+_PLACE = re.compile(r"(?P<path>.+?)(?::(?P<offset>\d{1,20}))?(?:\[(?P<range>[-\d:, ]*)\])?", re.ASCII)
+_AXIS_RANGE = re.compile(r"(\d{1,20}):(\d{1,20})")
+_SPARE_ROWS = 3  # Kaldi lets a range pass the last row by so many, since times are rounded to frames
 
 _BINARY = b"\0B"
 _INT_MARK = b"\4"
@@ -65,7 +71,7 @@ def read_archive(ark: Path) -> Iterator[tuple[str, Floats]]:
 
 
 def read_scp(scp: Path) -> Mapping[str, Floats]:
-    """A mapping that reads an entry each time it is asked for."""
+    """A mapping that reads an entry when it is asked for. A place is `file`, `file:123` or `file:123[0:99,0:12]`."""
     return _Index(read_table(scp))
 
 
@@ -75,18 +81,18 @@ class _Index(Mapping[str, Floats]):
             if row.value.endswith("|") or row.value.startswith("|"):
                 raise KaeError(f"{row.where}: is a command, and kae runs none for archives")
         self._rows = rows
+        self._latest: tuple[tuple[str, int], Floats] | None = None  # many ranges may cut up one long matrix
 
     def __getitem__(self, key: str) -> Floats:
         row = self._rows[key]
-        path, _, offset = row.value.rpartition(":")
-        if not (path and offset.isdecimal()):
-            path, offset = row.value, "0"
-        try:
-            with Path(path).open("rb") as file:
-                file.seek(min(int(offset[:20]), _size(file)))
-                return _read_entry(file, f"{row.where}: {row.value}")
-        except OSError as error:
-            raise KaeError(f"{row.where}: {path}: {error.strerror}") from error
+        place = _PLACE.fullmatch(row.value)
+        assert place  # any text is at least a path
+        entry = place["path"], int(place["offset"] or 0)
+        if place["range"] is None:
+            return _read_at(*entry, row)
+        if not self._latest or self._latest[0] != entry:
+            self._latest = entry, _read_at(*entry, row)
+        return _cut(self._latest[1], place["range"], row)
 
     def __contains__(self, key: object) -> bool:
         return key in self._rows
@@ -96,6 +102,39 @@ class _Index(Mapping[str, Floats]):
 
     def __len__(self) -> int:
         return len(self._rows)
+
+
+def _read_at(path: str, offset: int, row: Row) -> Floats:
+    try:
+        with Path(path).open("rb") as file:
+            file.seek(min(offset, _size(file)))
+            return _read_entry(file, f"{row.where}: {row.value}")
+    except OSError as error:
+        raise KaeError(f"{row.where}: {path}: {error.strerror}") from error
+
+
+def _cut(array: Floats, ranges: str, row: Row) -> Floats:
+    """Kaldi's ranges include both ends. An axis that is left empty, or given as `:`, is taken whole."""
+    complaint = KaeError(
+        f"{row.where}: [{ranges}] is no range within the entry's size, {' by '.join(map(str, array.shape))}; "
+        "write [first:last] or [first:last,first:last], counting from 0"
+    )
+    axes = ranges.replace(" ", "").split(",")
+    if len(axes) > array.ndim or not any(axes):
+        raise complaint
+    slices = []
+    for axis, length, spare in zip(axes, array.shape, (_SPARE_ROWS, 0), strict=False):
+        if axis in ("", ":"):
+            slices.append(slice(None))
+            continue
+        ends = _AXIS_RANGE.fullmatch(axis)
+        if not ends:
+            raise complaint
+        first, last = map(int, ends.groups())
+        if first > last or first >= length or last >= length + spare:
+            raise complaint
+        slices.append(slice(first, last + 1))
+    return array[tuple(slices)].copy()
 
 
 def _write_ints(file: BinaryIO, values: Ints) -> None:

@@ -4,16 +4,18 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kae.audio import Source, open_audio
+from kae.audio import ShellCommand, Source, file_status, open_audio
 from kae.audio.recordings import source_of
+from kae.audio.sources import ArchiveEntry
 from kae.errors import KaeError
 from kae.events import Event
 from kae.keyed import Row, read_table, write_table
 
 MAX_OVERSHOOT_SECONDS = 0.5  # how far a segment may pass the end of its recording, as in Kaldi
+TO_THE_END = -1  # as the end of a segment
 NO_LABEL = "<none>"  # Kaldi wants an utterance in every recording; one with this label only holds the place
 
 # What a recipe keeps beside Kaldi's tables.
@@ -75,10 +77,18 @@ class DataDir:
         }
 
 
-def read_data_dir(folder: Path, allow_pipes: bool = False, *, check_audio: bool = False) -> DataDir:
+def is_data_dir(folder: Path) -> bool:
+    """A wav.scp alone may be a mere list of the recordings in a folder of label files."""
+    return (folder / "utt2label").exists() or all((folder / name).exists() for name in ("wav.scp", "segments"))
+
+
+def read_data_dir(
+    folder: Path, allow_pipes: bool = False, *, check_audio: bool = False, labels_only: bool = False
+) -> DataDir:
     """Read and validate. Without `segments` each recording is one utterance; without `utt2spk`, its own speaker.
 
-    With `check_audio`, every recording is opened too, and must be as long as its segments say.
+    With `check_audio`, every recording is opened too, and must be as long as its segments say. With `labels_only`,
+    a recording may be missing or a command, unless its length is needed.
     """
     tables = {
         name: read_table(folder / name, require_sorted=True)
@@ -87,7 +97,9 @@ def read_data_dir(folder: Path, allow_pipes: bool = False, *, check_audio: bool 
     }
     for name in sorted({"wav.scp", "utt2label"} - tables.keys()):
         raise KaeError(f"{folder}: not a Kaldi data directory with labels, since it has no {name}")
-    recordings = _Recordings(tables["wav.scp"], allow_pipes)
+    recordings = WavScp(tables["wav.scp"], allow_pipes)
+    if not labels_only:
+        recordings.check_available()
     if check_audio:
         for key in recordings.sources:
             recordings.duration(key)
@@ -143,25 +155,34 @@ def make_ids(paths: Iterable[str | Path]) -> list[str]:
     return ids
 
 
-class _Recordings:
-    def __init__(self, rows: dict[str, Row], allow_pipes: bool) -> None:
-        self.sources = {key: source_of(row, allow_pipes) for key, row in rows.items()}
+class WavScp:
+    """The recordings of a wav.scp, which are opened only to learn their lengths."""
+
+    def __init__(self, rows: dict[str, Row], allow_pipes: bool = False) -> None:
+        self.sources = {key: source_of(row, allow_pipes=True) for key, row in rows.items()}
         self._rows = rows
+        self._allow_pipes = allow_pipes
         self._durations: dict[str, float] = {}
-        for key, source in self.sources.items():
-            if isinstance(source, Path) and not source.exists():
-                raise KaeError(f"{rows[key].where}: there is no file {source}")
+
+    def check_available(self) -> None:
+        for row in self._rows.values():
+            source = source_of(row, self._allow_pipes)
+            if not isinstance(source, ShellCommand) and not file_status(source):
+                raise KaeError(f"{row.where}: there is no file {source}")
 
     def duration(self, key: str) -> float:
         if key not in self._durations:
+            where, source = self._rows[key].where, self.sources[key]
+            if isinstance(source, ShellCommand) and not self._allow_pipes:
+                raise KaeError(f"{where}: is a command, so its length is unknown; give the end times in segments")
             try:
-                self._durations[key] = seconds_of(self.sources[key])
+                self._durations[key] = seconds_of(source)
             except KaeError as error:
-                raise KaeError(f"{self._rows[key].where}: {error}") from error
+                raise KaeError(f"{where}: {error}") from error
         return self._durations[key]
 
 
-def _read_span(row: Row, recordings: _Recordings, check_audio: bool) -> tuple[str, float, float]:
+def _read_span(row: Row, recordings: WavScp, check_audio: bool) -> tuple[str, float, float]:
     recording, *times = _fields(row, "recording", "start", "end")
     if recording not in recordings.sources:
         raise KaeError(f"{row.where}: the recording {recording!r} is not in wav.scp")
@@ -169,7 +190,7 @@ def _read_span(row: Row, recordings: _Recordings, check_audio: bool) -> tuple[st
         start, end = map(float, times)
     except ValueError:
         raise KaeError(f"{row.where}: expected two times in seconds, such as 1.5, found {' '.join(times)!r}") from None
-    if end == -1:  # Kaldi's "to the end"
+    if end == TO_THE_END:
         end = recordings.duration(recording)
     if not 0 <= start < end < math.inf:
         raise KaeError(f"{row.where}: a segment must start at 0 or later and end after that, not run {start} to {end}")
@@ -202,6 +223,8 @@ def _check_inverse(spk2utt: dict[str, Row], utt2spk: dict[str, Row]) -> None:
 
 
 def _spell_source(source: Source) -> str:
+    if isinstance(source, ArchiveEntry):
+        source = replace(source, path=source.path.absolute())
     if not isinstance(source, str | Path):
         return str(source)
     if str(source).endswith("|"):

@@ -111,3 +111,34 @@ def test_any_bytes_give_arrays_or_a_message(tmp_path_factory, opening, rest):
         assert all(array.ndim in (1, 2) for _, array in read_archive(ark))
     except KaeError as error:
         assert str(error).startswith(f"{ark}: ")
+
+
+def ranged(tmp_path, ranges, array=MATRICES["b"]):
+    write_archive(tmp_path / "a [1].ark", tmp_path / "whole.scp", [("first", array * 2), ("second", array)])
+    place = (tmp_path / "whole.scp").read_text().splitlines()[1].removeprefix("second ")
+    (tmp_path / "cut.scp").write_text("".join(f"u{n} {place}[{text}]\n" for n, text in enumerate(ranges)))
+    return read_scp(tmp_path / "cut.scp")
+
+
+RANGES = {"0:9": np.s_[:10], "5:5,1:2": np.s_[5:6, 1:3], ":,3:3": np.s_[:, 3:], "20:32": np.s_[20:]}
+
+
+def test_ranges_include_both_ends(tmp_path):
+    ranges = RANGES | {",0:1": np.s_[:, :2]}
+    index = ranged(tmp_path, ranges)
+    index["u0"][:] = 0  # which must not reach the other ranges of that matrix
+    assert_same(index, {f"u{n}": MATRICES["b"][part] for n, part in enumerate(ranges.values())}, 0)
+    assert ranged(tmp_path, ["1:1"], VECTORS["a"])["u0"].tolist() == [2]
+
+
+def test_kaldi_cuts_the_same_ranges(kaldi, tmp_path):
+    write_archive(tmp_path / "a.ark", None, [("a", MATRICES["b"])])
+    (tmp_path / "cut.scp").write_text("".join(f"u{n} {tmp_path}/a.ark:2[{text}]\n" for n, text in enumerate(RANGES)))
+    subprocess.run([kaldi("copy-feats"), "scp:cut.scp", "ark:k.ark"], cwd=tmp_path, check=True)
+    assert_same(read_scp(tmp_path / "cut.scp"), dict(read_archive(tmp_path / "k.ark")), 0)
+
+
+@pytest.mark.parametrize("text", ["", "5", "9:0", "0:33", "30:31", "-1:4", "0:9,0:4", "0:1,0:1,0:1"])
+def test_a_range_outside_its_matrix_is_refused(tmp_path, text):
+    with pytest.raises(KaeError, match=r"cut\.scp:1: .* 30 by 4"):
+        ranged(tmp_path, [text])["u0"]
