@@ -4,6 +4,7 @@ import logging
 import runpy
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def prepare(run: Run, scratch: Path) -> Iterator[Path]:
         done = scratch / digest(name, conf.sounds, conf.development, conf.augmentation, conf.features.framing)
         if not done.exists():
             with replacing(run.data(name)) as draft:
-                make().write(draft)
+                replace(make(), backgrounds=conf.sounds.backgrounds).write(draft)
             describe(name, DataSet.read(run.data(name), check_audio=True))
             write_text(done, "")
         yield from (run.data(name), run.work / "audio" / name)

@@ -16,6 +16,7 @@ from kae.cli.options import add_force_argument, label_list
 from kae.contexts.settings import ContextSettings
 from kae.errors import UsageError
 from kae.jobs import Runner, available_cores
+from kae.labels.folders import CONTEXTS, EVENTS
 from kae.model import SHIPPED
 from kae.recipe.conf import ACOUSTICS
 from kae.recipe.standalone import check_settings, train
@@ -24,7 +25,6 @@ from kae.settings import overlay, parse, read_toml
 from kae.training.audibility import check_audible
 from kae.training.choices import named_backgrounds
 from kae.training.data import TrainingData, read_training_data
-from kae.training.layouts import CONTEXTS, EVENTS
 
 log = logging.getLogger(__name__)
 
@@ -109,9 +109,9 @@ def _train_contexts(args: argparse.Namespace, settings: ContextSettings) -> int:
     for name in (*CHOICES, *_NOT_FOR_CONTEXTS):
         if getattr(args, name) != args.default_of(name):
             raise UsageError(f"--{name.replace('_', '-')} does not go with --contexts-only")
-    model, events = load_for_editing(args), args.data / EVENTS
+    model, events = load_for_editing(args), args.data if (args.data / EVENTS).is_file() else None
     recordings = {os.path.relpath(path, args.data): path for path in media_files(args.data)}
-    model = train_contexts(recordings, args.data / CONTEXTS, model, settings, events if events.is_file() else None)
+    model = train_contexts(recordings, args.data / CONTEXTS, model, settings, events)
     save_and_tell(model, args, "the model")
     return 0
 

@@ -15,6 +15,12 @@ class FileStem(str):
     """The name of a recording whose label file does not name it: that file's own name, less the extension."""
 
 
+class ScpPath(str):
+    """The path that a wav.scp gives for a recording. Tables may call that recording by its `key` instead."""
+
+    key: str
+
+
 def without_extension(name: str) -> str:
     return _EXTENSION.sub("", name)
 
@@ -22,14 +28,18 @@ def without_extension(name: str) -> str:
 def match_recordings(names: Iterable[str], others: Iterable[str]) -> dict[str, str]:
     """Map each of `names` to the one of `others` that is the same recording, where there is one.
 
-    Equal paths match first. Then ever more leading folders, and the extension, are left out; such a shortened name
-    matches only if it is unique on both sides.
+    Equal paths, and the keys of a wav.scp, match first. Then ever more leading folders, and the extension, are left
+    out; such a shortened name matches only if it is unique on both sides.
     """
     ours, theirs = list(names), list(others)
     matches = {name: name for name in set(ours) & set(theirs)}
+    taken = set(matches)
+    for name, other in [*_by_key(ours, theirs), *(pair[::-1] for pair in _by_key(theirs, ours))]:
+        if name not in matches and other not in taken:
+            matches[name] = other
+            taken.add(other)
     if len(matches) == min(len(ours), len(theirs)):
         return matches
-    taken = set(matches)
     our_paths, their_paths = _paths(ours), _paths(theirs)
     deepest = max(len(parts) for parts in our_paths[0] + their_paths[0])
     for depth, our_parts, their_parts in product(range(deepest, 0, -1), our_paths, their_paths):
@@ -43,19 +53,30 @@ def match_recordings(names: Iterable[str], others: Iterable[str]) -> dict[str, s
 
 def names_conflict(name: str, other: str) -> bool:
     """Whether two matched names differ by more than an extension, or folders that one of them leaves out."""
-    if name == other:
+    if name == other or _by_key([name], [other]) or _by_key([other], [name]):
         return False
     (ours, theirs), (our_bare, their_bare) = _paths([name, other])
     if not {ours[-1], our_bare[-1]} & {theirs[-1], their_bare[-1]}:
         return True
     folders = zip(reversed(ours[:-1]), reversed(theirs[:-1]), strict=False)
-    return any(our != their and not {our, their} & {"", ".."} for our, their in folders)
+    return any(our != their and our and their for our, their in folders)
+
+
+def components(name: str) -> list[str]:
+    """A path's folders and file name, without the leading dots that the names of label files leave out."""
+    path = posixpath.normpath(unicodedata.normalize("NFC", name).replace("\\", "/"))
+    return [part.lstrip(".") for part in path.split("/")]
+
+
+def _by_key(paths: list[str], keys: list[str]) -> list[tuple[str, str]]:
+    by_key = {path.key: path for path in paths if isinstance(path, ScpPath)}
+    return [(by_key[key], key) for key in keys if key in by_key]
 
 
 def _paths(names: list[str]) -> tuple[list[list[str]], list[list[str]]]:
     """Each name's components: with its extension, and without."""
-    paths = [posixpath.normpath(unicodedata.normalize("NFC", name).replace("\\", "/")) for name in names]
-    return [path.split("/") for path in paths], [without_extension(path).split("/") for path in paths]
+    paths = list(map(components, names))
+    return paths, [[*folders, without_extension(file)] for *folders, file in paths]
 
 
 def _by_unique_tail(names: list[str], paths: list[list[str]], depth: int) -> dict[str, str]:

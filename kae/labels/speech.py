@@ -3,7 +3,9 @@
 import io
 from collections.abc import Iterable, Iterator
 
+from kae.data.directory import TO_THE_END, WavScp
 from kae.events import Event
+from kae.keyed import read_table
 from kae.labels.base import (
     UNLABELLED,
     Renderer,
@@ -13,7 +15,9 @@ from kae.labels.base import (
     percent_encoded,
     seconds_text,
 )
-from kae.labels.collector import Collector
+from kae.labels.collector import Collector, parse_seconds
+
+_NO_VALUE = ("", "NA", "<NA>")
 
 
 def _field(text: str) -> str:
@@ -32,6 +36,16 @@ def _records(text: str, found: Collector, form: str, fewest: int) -> Iterator[li
             yield [percent_decoded(field) for field in fields] + [""] * (most - len(fields))
 
 
+def _confidence(field: str, found: Collector) -> float | None:
+    if field.upper() in _NO_VALUE:
+        return None
+    if field[0].isalpha() and field.lower() != "nan":
+        raise found.error(
+            f"expected a confidence or NA after the label, found {field!r}; write a label's spaces as %20"
+        )
+    return found.confidence(field)
+
+
 class Ctm(Renderer):
     suffix = ".ctm"
     holds_many = True
@@ -44,10 +58,10 @@ class Ctm(Renderer):
 
 
 def read_ctm(text: str, found: Collector) -> None:
-    form = "recording channel onset duration label [confidence]"
-    for name, _, start, duration, label, confidence in _records(text, found, form, 5):
+    form = "recording channel onset duration label [confidence] [type] [speaker]"
+    for name, _, start, duration, label, confidence, _, _ in _records(text, found, form, 5):
         onset = found.seconds(start, "onset")
-        found.add(name, Event(onset, found.end(onset, duration), label, found.confidence(confidence)))
+        found.add(name, Event(onset, found.end(onset, duration), label, _confidence(confidence, found)))
 
 
 def read_rttm(text: str, found: Collector) -> None:
@@ -55,7 +69,7 @@ def read_rttm(text: str, found: Collector) -> None:
     for kind, name, _, start, duration, _, _, label, confidence, _ in _records(text, found, form, 8):
         if kind.upper() == "SPEAKER":
             onset = found.seconds(start, "onset")
-            probability = found.confidence(confidence.removeprefix("<NA>"))
+            probability = _confidence(confidence, found)
             found.add(name, Event(onset, found.end(onset, duration), label.removeprefix("<NA>"), probability))
         elif kind != "SPKR-INFO":
             found.warn("left out a line whose type is not SPEAKER")
@@ -76,5 +90,14 @@ class Segments(Renderer):
 
 
 def read_segments(text: str, found: Collector) -> None:
-    for _, name, onset, offset in _records(text, found, "utterance recording onset offset", 4):
-        found.add(name, Event(found.seconds(onset, "onset"), found.seconds(offset, "offset"), UNLABELLED))
+    recordings = None
+    for _, name, start, end in _records(text, found, "utterance recording onset offset", 4):
+        if parse_seconds(end) == TO_THE_END:
+            scp = found.path.with_name("wav.scp")
+            recordings = recordings or WavScp(read_table(scp) if scp.is_file() else {})
+            if name not in recordings.sources:
+                raise found.error(f"runs to the end of {name!r}, whose length is unknown; list it in {scp}")
+            offset = recordings.duration(name)
+        else:
+            offset = found.seconds(end, "offset")
+        found.add(name, Event(found.seconds(start, "onset"), offset, UNLABELLED))

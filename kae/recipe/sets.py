@@ -14,7 +14,8 @@ from kae.events import Event
 from kae.files import write_text
 from kae.labels import SPAN_COLUMNS, Labels, read_labels, read_regions, write_labels
 from kae.labels.base import percent_decoded, percent_encoded
-from kae.training.layouts import CONTEXTS, EVENTS, Faults, side_table
+from kae.labels.folders import CONTEXTS, EVENTS, REGIONS
+from kae.training.layouts import Faults, side_table
 from kae.training.timeline import flatten
 
 LEAST_BACKGROUND = 0.05  # seconds; shorter gaps between effects are left out
@@ -38,7 +39,7 @@ class DataSet:
     def read(cls, folder: Path, *, check_audio: bool = False) -> "DataSet":
         data = read_data_dir(folder, check_audio=check_audio)
         utterances = sorted(map(_without_speaker, data.utterances), key=lambda utterance: utterance.id)
-        regions, contexts, given = folder / "regions.tsv", folder / "contexts.tsv", folder / REFERENCE
+        regions, contexts, given = folder / REGIONS, folder / CONTEXTS, folder / REFERENCE
         return cls(
             DataDir(data.recordings, utterances),
             read_regions(regions) if regions.is_file() else None,
@@ -53,9 +54,9 @@ class DataSet:
         fillers = [Utterance(key, key, 0.0, seconds_of(recordings[key]), NO_LABEL, key) for key in unlabelled]
         DataDir(recordings, list(map(_with_speaker, [*self.data.utterances, *fillers]))).write(folder)
         if self.regions is not None:
-            write_labels(folder / "regions.tsv", self.regions, columns=SPAN_COLUMNS)
+            write_labels(folder / REGIONS, self.regions, columns=SPAN_COLUMNS)
         if self.contexts is not None:
-            write_labels(folder / "contexts.tsv", self.contexts, columns=_TIME_COLUMNS)
+            write_labels(folder / CONTEXTS, self.contexts, columns=_TIME_COLUMNS)
         if self.reference(self.backgrounds) != replace(self, given=None).reference(self.backgrounds):
             write_labels(folder / REFERENCE, self.reference(), columns=_TIME_COLUMNS)
         if self.backgrounds:

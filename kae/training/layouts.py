@@ -7,18 +7,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from kae.audio import ShellCommand, media_files
-from kae.data import read_data_dir
+from kae.audio import Source
+from kae.data.directory import is_data_dir, read_data_dir
 from kae.errors import KaeError
 from kae.events import Event
-from kae.labels import FileStem, Labels, is_label_file, match_recordings, read_labels, read_regions
+from kae.labels import FileStem, Labels, match_recordings, read_labels, read_regions
+from kae.labels.folders import CONTEXTS, EVENTS, REGIONS, LabelFolder, is_model, looks_detected
 from kae.labels.formats import split_name
-from kae.labels.names import names_conflict, without_extension
-from kae.storage import HEADER
+from kae.labels.names import names_conflict
 
 log = logging.getLogger(__name__)
 
-EVENTS, REGIONS, CONTEXTS = "events.tsv", "regions.tsv", "contexts.tsv"
 MOST_LISTED = 10
 
 
@@ -27,7 +26,7 @@ class Entry:
     """A recording as its labels describe it."""
 
     name: str
-    audio: Path | ShellCommand
+    audio: Source
     events: Sequence[Event]
     source: str  # recordings that share one are held out together
     is_clip: bool = False  # it is one sound from start to end, perhaps with silence around it
@@ -63,23 +62,24 @@ class Faults:
 def find_entries(path: Path, allow_pipes: bool, faults: Faults) -> list[Entry]:
     if not path.exists():
         raise KaeError(f"{path}: no such file or folder")
-    folder = path if path.is_dir() else path.parent
+    folder = LabelFolder(path if path.is_dir() else path.parent)
     if path.is_file() and split_name(path.name)[1] is None:
         raise KaeError(f"{path}: is neither a folder nor a label file; put each sound's clips in a folder of its own")
-    if (path / "wav.scp").exists():
+    tables: list[Path] = []
+    if is_data_dir(path) or ((path / "wav.scp").exists() and not folder.media):
         entries = _kaldi_entries(path, allow_pipes)
     else:
-        media = [Path(file).relative_to(folder).as_posix() for file in media_files(folder)]
-        if not media:
-            raise KaeError(f"{folder}: has no audio or video files in it")
-        tables = [path] if path.is_file() else _label_files(folder, media)
+        if not folder.media:
+            raise KaeError(f"{folder.path}: has no audio or video files in it")
+        tables = [path] if path.is_file() else _label_files(folder)
         if not tables:
-            return _clip_entries(folder, media)
-        entries = _labelled_entries(folder, media, tables, faults, all_meant=path.is_dir())
+            return _clip_entries(folder)
+        entries = _labelled_entries(folder, tables, faults, all_meant=path.is_dir())
     names = [entry.name for entry in entries]
-    regions = side_table(folder / REGIONS, names, faults, read_regions)
-    contexts = side_table(folder / CONTEXTS, names, faults)
-    unnamed = () if (folder / REGIONS).is_file() else None
+    regions_file, contexts_file = (_side_file(folder, name, tables) for name in (REGIONS, CONTEXTS))
+    regions = side_table(regions_file, names, faults, read_regions) if regions_file else {}
+    contexts = side_table(contexts_file, names, faults) if contexts_file else {}
+    unnamed = () if regions_file else None
     return [replace(e, regions=regions.get(e.name, unnamed), contexts=contexts.get(e.name)) for e in entries]
 
 
@@ -92,6 +92,12 @@ def side_table(
     spans = read(table)
     matches = _match(dict.fromkeys(spans, table), recordings, faults)
     return {recording: spans[name] for name, recording in matches.items()}
+
+
+def _side_file(folder: LabelFolder, name: str, tables: Sequence[Path]) -> Path | None:
+    """A `regions.tsv` that is among the label files belongs to a recording called `regions`."""
+    file = folder.path / name
+    return file if file.is_file() and file not in tables else None
 
 
 def _kaldi_entries(folder: Path, allow_pipes: bool) -> list[Entry]:
@@ -107,41 +113,46 @@ def _kaldi_entries(folder: Path, allow_pipes: bool) -> list[Entry]:
     return entries
 
 
-def _label_files(folder: Path, media: Sequence[str]) -> list[Path]:
+def _label_files(folder: LabelFolder) -> list[Path]:
     """The files that label these recordings; none, if they are clips in class folders."""
-    if (folder / EVENTS).is_file():
-        return [folder / EVENTS]
-    files = [file for file in _visible_files(folder) if is_label_file(file)]
-    stems = {without_extension(name).rpartition("/")[2] for name in media}
-    sidecars = [file for file in files if split_name(file.name)[0] in stems]
-    class_folders = {name.partition("/")[0] for name in media if "/" in name}
-    if not class_folders or len(sidecars) >= (1 if len(class_folders) == 1 else len(media) / 2):
+    files = folder.label_files()
+    sidecars = list(filter(folder.is_sidecar, files))
+    class_folders = {name.partition("/")[0] for name in folder.media if "/" in name}
+    if not class_folders or len(sidecars) >= (1 if len(class_folders) == 1 else len(folder.media) / 2):
         return files
     # One subfolder beside a table is far likelier to be its audio than a class, so a fault in that table is not passed.
-    return [file for file in files if _is_table_of(file, media, len(class_folders) == 1 and file.suffix != ".txt")]
+    strict = len(class_folders) == 1
+    tables = [file for file in files if _is_table(folder, file, strict and file.suffix != ".txt")]
+    if len(class_folders) > 1 and all("/" in name for name in folder.media):
+        _check_not_detections(folder, [table for table in tables if not folder.is_sidecar(table)])
+    return sorted({*tables, *sidecars}) if tables else []
 
 
-def _is_table_of(file: Path, media: Sequence[str], strict: bool) -> bool:
+def _is_table(folder: LabelFolder, file: Path, strict: bool) -> bool:
+    if file == folder.path / EVENTS:
+        return True
     try:
-        return bool(match_recordings((name for name in read_labels(file) if not isinstance(name, FileStem)), media))
+        names = [name for name in folder.parse(file).recordings if not isinstance(name, FileStem)]
     except KaeError as error:
         if strict:
             raise
         log.warning("not taken for labels: %s", error)
         return False
+    return bool(match_recordings(names, folder.media))
 
 
-def _visible_files(folder: Path) -> list[Path]:
-    """Without those of models, which people save beside their data."""
-    files = (file for file in sorted(folder.rglob("*")) if file.is_file() and not _is_model(file.parent))
-    return [file for file in files if not any(part.startswith(".") for part in file.relative_to(folder).parts)]
+def _check_not_detections(folder: LabelFolder, tables: Sequence[Path]) -> None:
+    """Detections saved among class folders must not replace the labels that the folders give."""
+    if tables and all(looks_detected(folder.parse(table)) for table in tables):
+        first = folder.path / folder.media[0].partition("/")[0]
+        raise KaeError(
+            f"{tables[0]}: looks like detections, and competes with folder names such as {first} as the labels; "
+            "move it away, or give it in place of the folder to train on it"
+        )
 
 
-def _is_model(folder: Path) -> bool:
-    return (folder / HEADER).is_file()
-
-
-def _clip_entries(folder: Path, media: Sequence[str]) -> list[Entry]:
+def _clip_entries(found: LabelFolder) -> list[Entry]:
+    folder, media = found.path, found.media
     clips = [name for name in media if "/" in name]
     if not clips:
         raise KaeError(f"{folder}: has audio but no labels; add label files, or put each sound's clips in a subfolder")
@@ -149,7 +160,7 @@ def _clip_entries(folder: Path, media: Sequence[str]) -> list[Entry]:
     _warn_of(
         folder,
         "no audio in a sound's folder",
-        (str(f.relative_to(folder)) for f in _visible_files(folder) if f not in used),
+        (str(f.relative_to(folder)) for f in found.files if f not in used),
     )
     labels = {name.partition("/")[0] for name in clips}
     for child in sorted(folder.iterdir()):
@@ -157,7 +168,7 @@ def _clip_entries(folder: Path, media: Sequence[str]) -> list[Entry]:
             child.is_dir()
             and not child.name.startswith((".", "__"))
             and child.name not in labels
-            and not _is_model(child)
+            and not is_model(child)
         ):
             log.warning("%s: left out, since it has no audio files in it", child)
     for deeper in sorted({name.rpartition("/")[0] for name in clips if name.count("/") > 1})[:1]:
@@ -167,26 +178,20 @@ def _clip_entries(folder: Path, media: Sequence[str]) -> list[Entry]:
     return [Entry.clip(name, folder / name, " ".join(name.partition("/")[0].split())) for name in clips]
 
 
-def _labelled_entries(
-    folder: Path, media: Sequence[str], tables: Sequence[Path], faults: Faults, *, all_meant: bool
-) -> list[Entry]:
-    events, origins = dict[str, list[Event]](), dict[str, Path]()
-    for table in tables:
-        for name, found in read_labels(table).items():
-            if isinstance(name, FileStem):
-                name = FileStem((table.parent.relative_to(folder) / name).as_posix())
-            if origins.setdefault(name, table) != table:
-                raise KaeError(f"{table}: {origins[name]} labels the recording {name!r} too; keep one of them")
-            events[name] = found
-    matches = _match(origins, media, faults)
+def _labelled_entries(folder: LabelFolder, tables: Sequence[Path], faults: Faults, *, all_meant: bool) -> list[Entry]:
+    files, media = folder.read(tables), folder.media
+    events = {name: own for found in files for name, own in found.recordings.items()}
+    matches = _match({name: found.path for found in files for name in found.recordings}, media, faults)
     if all_meant:
-        regions = match_recordings(read_regions(folder / REGIONS), media) if (folder / REGIONS).exists() else {}
+        regions_file = _side_file(folder, REGIONS, tables)
+        regions = match_recordings(read_regions(regions_file), media) if regions_file else {}
         events |= {name: [] for name in set(regions.values()) - set(matches.values())}
         matches |= {name: name for name in set(regions.values()) - set(matches.values())}
         hint = "no labels mention them (an empty label file, or a row with only its name, says that one has no events)"
-        _warn_of(folder, hint, sorted(set(media) - set(matches.values())))
+        _warn_of(folder.path, hint, sorted(set(media) - set(matches.values())))
     return [
-        Entry(file, folder / file, events[name], file) for name, file in sorted(matches.items(), key=lambda m: m[1])
+        Entry(file, folder.path / file, events[name], file)
+        for name, file in sorted(matches.items(), key=lambda m: m[1])
     ]
 
 

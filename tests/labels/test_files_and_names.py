@@ -59,7 +59,8 @@ def test_a_folder_of_recordings_and_other_files(tmp_path):
     with pytest.raises(KaeError, match="labels the recording 'a' too"):
         read_labels(tmp_path)
     write_labels(tmp_path / "events.tsv", {"b.wav": DOG})
-    assert read_labels(tmp_path) == {"b.wav": DOG}
+    with pytest.raises(KaeError, match="competes with"):
+        read_labels(tmp_path)
 
 
 def test_standard_output_gets_each_event_at_once(capsys):

@@ -1,7 +1,8 @@
 import pytest
 
 from kae.errors import KaeError
-from kae.labels import UNLABELLED, read_labels, read_regions, reading
+from kae.labels import UNLABELLED, read_labels, read_regions
+from kae.labels.file import MAX_BYTES, MAX_LINES
 
 HEADER = "filename\tonset\toffset\tevent_label\n"
 ROWS = "a.wav\t1.5\t83.25\tdog bark\nb.wav\t2\t1203.5\tNA\n"
@@ -50,7 +51,7 @@ REFUSED = {
     "bad clock": (CLEAN + "c.wav\t1:75\t200\tdog\n", ":4: the onset '1:75' is not a time"),
     "label without times": (CLEAN + "c.wav\t\t\tdog\n", ":4: the onset is missing"),
     "no recording": (CLEAN + "\t1\t2\tdog\n", ":4: the row names no recording"),
-    "total": (HEADER[:-1] + "\tconfidence\nTotal\t\t\t\t2.5\n", ":2: the onset is missing"),
+    "only a confidence": (HEADER[:-1] + "\tconfidence\nc.wav\t\t\t\t0.5\n", ":2: the onset is missing"),
     "commas twice": ("file,onset,offset,label\na.wav,1,5,2,5,dog\n", ":2: 6 cells where at most 4 belong"),
     "thousands or decimals": (CLEAN + "c.wav\t1\t1,234\tdog\n", ":4: '1,234' may be thousands or decimals"),
     "open quote": (HEADER + 'c.wav\t1\t2\t"dog\n' + ROWS, ":2: cannot split this row"),
@@ -117,9 +118,9 @@ def test_regions_need_no_labels(tmp_path, content):
 
 
 def test_limits_are_checked_before_parsing(tmp_path):
-    (tmp_path / "long.tsv").write_bytes(b"x\n" * (reading.MAX_LINES + 1))
+    (tmp_path / "long.tsv").write_bytes(b"x\n" * (MAX_LINES + 1))
     with (tmp_path / "large.tsv").open("wb") as sparse:
-        sparse.truncate(reading.MAX_BYTES + 1)
+        sparse.truncate(MAX_BYTES + 1)
     for name in ("long.tsv", "large.tsv"):
         with pytest.raises(KaeError, match="over the limit"):
             read_labels(tmp_path / name)

@@ -177,6 +177,7 @@ def test_labels_of_a_namesake_in_another_folder_draw_a_warning(toys, tmp_path, c
     write_labels(tmp_path / "labels/take0.txt", {"take0": events})
     read_training_data(tmp_path)
     assert not caplog.text
+    (tmp_path / "labels/take0.txt").unlink()
     write_labels(tmp_path / "events.tsv", {"tuesday/take0.wav": events})
     read_training_data(tmp_path)
     assert "took 'monday/take0.wav' for the missing 'tuesday/take0.wav'" in caplog.text
