@@ -56,7 +56,7 @@ def main() -> None:
     heard_streams, reference = hear(model, map(Path, media_files(streams))), read_labels(streams / "events.tsv")
 
     def effects_f1(tried: Model) -> float:
-        return frame_scores(reference, detect(tried, heard_streams), labels=model.effects).macro.f1
+        return frame_scores(reference, detect(tried, heard_streams), labels=model.effects, allow_absent=True).macro.f1
 
     before, results = effects_f1(model), {}
     for sound in (sound for sounds in KINDS.values() for sound in sounds):

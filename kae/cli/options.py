@@ -6,8 +6,8 @@ from pathlib import Path
 
 from kae import outputs
 from kae.audio import MEDIA_SUFFIXES
-from kae.errors import UsageError, unknown_name
-from kae.labels import Labels, is_label_file
+from kae.errors import UsageError
+from kae.labels import is_label_file
 
 
 def add_force_argument(parser: argparse.ArgumentParser) -> None:
@@ -36,10 +36,3 @@ def label_list(text: str) -> list[str]:
     if not labels:
         raise argparse.ArgumentTypeError("expected labels with commas between them")
     return labels
-
-
-def check_labels(wanted: Iterable[str], sides: Iterable[Labels]) -> None:
-    present = {event.label for side in sides for events in side.values() for event in events}
-    for label in wanted:
-        if label not in present:
-            raise UsageError(f"--labels: {unknown_name('label', label, present)}")

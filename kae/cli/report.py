@@ -16,10 +16,11 @@ from kae.events import Event
 from kae.jobs import available_cores
 from kae.jobs.job import collected_warnings
 from kae.labels import FileStem, Labels, read_labels, read_regions
+from kae.labels.earlier import read_events_or_spans
 from kae.labels.names import names_conflict
 from kae.progress import progress
 from kae.report import Findings, write_timeline
-from kae.scoring.alignment import pair_recordings
+from kae.scoring.sides import pair_recordings
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +59,7 @@ def _write_page(args: argparse.Namespace) -> None:
     regions = _events_of(args.file, read_regions(args.regions), args.regions) if args.regions else None
     if args.detected:
         # A table of detections has no row for a recording without events.
-        effects = _events_of(args.file, read_labels(args.detected, given), args.detected, required=False)
+        effects = _events_of(args.file, read_events_or_spans(args.detected, given), args.detected, required=False)
         findings = Findings(effects, source=f"Events of {args.detected.name}")
         rate = rate if rate >= _ULTRASONIC_RATE else min(rate, _AUDIBLE_RATE)
     else:

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from kae import scoring
-from kae.cli.options import add_force_argument, check_labels, check_output, label_list
+from kae.cli.options import add_force_argument, check_output, label_list
 from kae.errors import UsageError
 from kae.labels import Labels, read_labels, read_regions
+from kae.labels.folders import CONTEXTS
 from kae.outputs import write_output
 from kae.scoring.alignment import align
 from kae.scoring.evaluation import Coverage
@@ -21,7 +22,12 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("reference", type=Path, metavar="REFERENCE", help="a label file in any format, or a folder")
+    parser.add_argument(
+        "reference",
+        type=Path,
+        metavar="REFERENCE",
+        help="a label file in any format, a folder, or a Kaldi data directory",
+    )
     parser.add_argument("detected", type=Path, metavar="DETECTED", help="likewise")
     parser.add_argument("--regions", type=Path, metavar="FILE", help="score only inside these spans")
     parser.add_argument("--labels", type=label_list, metavar="A,B", help="score only these classes")
@@ -58,10 +64,8 @@ def run(args: argparse.Namespace) -> int:
         check_output(output, inputs, args.force)
         if not args.json and output.suffix.lower() not in ("", ".txt", ".json"):
             log.warning("%s: is written as plain text; the only other form is JSON", output)
-    read = read_regions if args.rule == "boundaries" else read_labels
-    reference, detected = read(args.reference, without=inputs), read(args.detected, without=inputs)
+    reference, detected = (_read(path, args.rule, inputs) for path in (args.reference, args.detected))
     regions = read_regions(args.regions) if args.regions else None
-    check_labels(args.labels or [], [reference, detected])
     if not any(reference.values()):
         log.warning("%s: holds no events, so every score is 0", args.reference)
 
@@ -76,6 +80,12 @@ def run(args: argparse.Namespace) -> int:
     else:
         sys.stdout.write(text)
     return 0
+
+
+def _read(path: Path, rule: str, inputs: list[Path | None]) -> Labels:
+    if rule == "contexts" and (path / CONTEXTS).is_file():
+        return read_labels(path / CONTEXTS)
+    return (read_regions if rule == "boundaries" else read_labels)(path, without=inputs)
 
 
 def _score(args: argparse.Namespace, reference: Labels, detected: Labels, regions: Labels | None) -> tuple[Any, str]:

@@ -53,7 +53,7 @@ def compare(detector: Detector, heard: Mapping[str, Heard]) -> tuple[Comparison,
         return {name: finder.from_events(events) for name, events in true_events.items()}
 
     def score(found: Labels) -> Scores:
-        return context_scores(reference, found, labels=model.scheme.categories, resamples=RESAMPLES)
+        return context_scores(reference, found, labels=model.scheme.categories, resamples=RESAMPLES, allow_absent=True)
 
     found = {engine: find(engine) for engine in model.engines}
     by_effects = [engine for engine in model.engines if engine != LOW_LEVEL]
@@ -68,5 +68,8 @@ def compare(detector: Detector, heard: Mapping[str, Heard]) -> tuple[Comparison,
         "revised": {name: list(reviser.of_stretches([each.stretch])) for name, each in heard.items()},
     }
     effects = detector.model.effects
-    frame_f1 = {way: frame_scores(true_events, events, labels=effects).macro.f1 for way, events in detected.items()}
+    frame_f1 = {
+        way: frame_scores(true_events, events, labels=effects, allow_absent=True).macro.f1
+        for way, events in detected.items()
+    }
     return Comparison(model.default, scores, frame_f1), found[model.default]

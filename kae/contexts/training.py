@@ -134,7 +134,9 @@ def _trial(
     for index, span, label, row in zip(examples.recordings, examples.spans, labels, posteriors.tolist(), strict=True):
         found[index].append(Context(*span, label, posteriors=dict(zip(scheme.nodes, row, strict=True))))
     reference = {str(index): each.contexts for index, each in heard.items() if each.contexts is not None}
-    scores = context_scores(reference, {key: found[int(key)] for key in reference}, labels=scheme.categories)
+    scores = context_scores(
+        reference, {key: found[int(key)] for key in reference}, labels=scheme.categories, allow_absent=True
+    )
     quiet = [int(key) for key, contexts in reference.items() if not contexts]
     hours = sum(heard[index].stretch.end or 0 for index in quiet) / 3600
     alarms = sum(context.label != NO_CATEGORY for index in quiet for context in found[index])
@@ -170,6 +172,6 @@ def _with_tuned_revision(
     def merit(candidate: ContextModel) -> float:
         scores = (revised_scores(heard[int(key)].stretch, found[int(key)], candidate, decoder) for key in reference)
         detected = dict(zip(reference, map(decoder.decode, scores), strict=True))
-        return frame_scores(reference, detected, labels=detector.effects).macro.f1
+        return frame_scores(reference, detected, labels=detector.effects, allow_absent=True).macro.f1
 
     return candidates[_first_best([merit(candidate) for candidate in candidates])]

@@ -1,7 +1,7 @@
 """Puts a reference and the systems to be scored on one list of recordings and one list of classes."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -9,10 +9,12 @@ from itertools import chain
 import numpy as np
 
 from kae.arrays import Floats, Ints
-from kae.errors import KaeError
-from kae.labels import FileStem, Labels, match_recordings
+from kae.errors import KaeError, UsageError, unknown_name
+from kae.labels import Labels
+from kae.labels.kaldi import Reference
 from kae.labels.names import respellings
-from kae.scoring.spans import Spans
+from kae.scoring.sides import Side, as_tables, pair_recordings
+from kae.scoring.spans import Spans, check_not_piled
 
 _ENOUGH_RECORDINGS = 5
 _STRETCHES = 20
@@ -25,9 +27,15 @@ class Aligned:
     classes: list[str]
     reference: Spans
     systems: list[Spans]
+    sides: list[Labels]  # the events of the reference, and then of each system
     names: list[dict[int, str]]  # what the reference, and then each system, calls the recordings that it has
     outside_regions: list[str]
     respelt: dict[str, str]
+
+    def check_not_piled(self, reach: float = 0.0) -> None:
+        """Call it before pairing events that overlap, or lie within `reach` seconds of each other."""
+        for system in self.systems:
+            check_not_piled(self.reference, system, self.recordings, reach)
 
     @cached_property
     def extents(self) -> Floats:
@@ -53,18 +61,18 @@ class Aligned:
         return (recording * self.stretches + np.clip(stretch, 0, self.stretches - 1)) % self.units
 
 
-def pair_recordings(names: Iterable[str], others: Iterable[str]) -> dict[str, str]:
-    """As `match_recordings`; but a lone recording known only by its label file's name is the other side's lone one."""
-    ours, theirs = list(names), list(others)
-    if len(ours) == len(theirs) == 1 and (isinstance(ours[0], FileStem) or isinstance(theirs[0], FileStem)):
-        return {ours[0]: theirs[0]}
-    return match_recordings(ours, theirs)
-
-
 def align(
-    reference: Labels, systems: Sequence[Labels], regions: Labels | None = None, labels: Iterable[str] | None = None
+    reference: Side,
+    systems: Sequence[Side],
+    regions: Side | None = None,
+    labels: Iterable[str] | None = None,
+    *,
+    allow_absent: bool = False,
 ) -> Aligned:
-    sides = [reference, *systems]
+    """One of the `labels` that no side has is taken for a misspelling, unless `allow_absent`."""
+    if regions is None and isinstance(reference, Reference):
+        regions = reference.regions
+    sides = as_tables(reference, *systems)
     recordings: list[str] = []
     names = []
     for side in sides:
@@ -80,6 +88,8 @@ def align(
     # The spelling that was asked for wins, and then the reference's.
     rank = Counter(dict.fromkeys(set().union(*used), 1)) + Counter(used[0]) + Counter((wanted or []) * 2)
     respelt = respellings(rank)
+    if wanted is not None and not allow_absent:
+        _check_present(wanted, set().union(*used), respelt)
     classes = sorted({respelt.get(label, label) for label in (rank if wanted is None else wanted)})
     numbers = {label: number for number, label in enumerate(classes)}
     numbers |= {label: numbers[usual] for label, usual in respelt.items() if usual in numbers}
@@ -87,14 +97,27 @@ def align(
 
     outside = []
     if regions is not None:
+        if not isinstance(regions, Mapping):
+            regions = as_tables(dict.fromkeys(recordings, ()), regions)[1]
         found = pair_recordings(recordings, regions)
         if recordings and not found:
             raise KaeError(f"the regions name none of the recordings, such as {recordings[0]!r}")
         outside = [name for name in recordings if name not in found]
         own = {index: found[name] for index, name in enumerate(recordings) if name in found}
         scored = _pack(regions, own, {event.label: 0 for events in regions.values() for event in events}).merged()
+        for packed in spans:
+            check_not_piled(packed, scored, recordings)
         spans = [side.within(scored) for side in spans]
-    return Aligned(recordings, classes, spans[0], spans[1:], names, outside, respelt)
+    return Aligned(recordings, classes, spans[0], spans[1:], sides, names, outside, respelt)
+
+
+def _check_present(wanted: list[str], present: set[str], respelt: dict[str, str]) -> None:
+    if not wanted:
+        raise UsageError("the list of labels to score is empty")
+    classes = {respelt.get(label, label) for label in present}
+    for label in wanted:
+        if respelt.get(label, label) not in classes:
+            raise UsageError(f"neither side has a label that is to be scored: {unknown_name('label', label, present)}")
 
 
 def _pack(side: Labels, names: dict[int, str], numbers: dict[str, int]) -> Spans:

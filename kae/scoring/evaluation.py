@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kae.labels import FileStem, Labels
+from kae.labels import FileStem
 from kae.labels.names import names_conflict
 from kae.scoring.alignment import Aligned, align
 from kae.scoring.grid import Grid
 from kae.scoring.matching import event_counts
 from kae.scoring.measures import Counts, Differences, Scores, compare, summarise
+from kae.scoring.sides import Side
 from kae.scoring.spans import Spans, longest_overlaps
 
 _SHIFT_EDGES = (0.0, 0.1, 0.2, 0.3, 0.5, 1.0, 2.0, 5.0)
@@ -117,28 +118,37 @@ _DEFAULTS = ScoreSettings()
 
 
 def frame_scores(
-    reference: Labels,
-    detected: Labels,
-    regions: Labels | None = None,
+    reference: Side,
+    detected: Side,
+    regions: Side | None = None,
     labels: Iterable[str] | None = None,
     step: float = _DEFAULTS.frame,
+    *,
+    allow_absent: bool = False,
 ) -> Scores:
-    """The frame scores alone and without intervals, quickly enough for tuning."""
-    aligned = align(reference, [detected], regions, labels)
+    """The frame scores alone and without intervals, quickly enough for tuning.
+
+    With `allow_absent`, the `labels` may include some that neither side has, as a model's sounds may.
+    """
+    aligned = align(reference, [detected], regions, labels, allow_absent=allow_absent)
     return summarise(Grid.of_frames(aligned, aligned.systems[0], step).counts(), aligned.classes)
 
 
 def score(
-    reference: Labels,
-    detected: Labels,
-    regions: Labels | None = None,
+    reference: Side,
+    detected: Side,
+    regions: Side | None = None,
     labels: Iterable[str] | None = None,
     settings: ScoreSettings = _DEFAULTS,
     *,
-    other: Labels | None = None,
+    other: Side | None = None,
 ) -> Evaluation:
-    """Score `detected`, inside the `regions` and on the `labels` if given, and compare it with an `other` system."""
+    """Score `detected`, inside the `regions` and on the `labels` if given, and compare it with an `other` system.
+
+    Each side maps recordings to their events, or is a list that `detect` returned, or a list of such lists.
+    """
     aligned = align(reference, [detected] if other is None else [detected, other], regions, labels)
+    aligned.check_not_piled(settings.collar)
     frames = [Grid.of_frames(aligned, system, settings.frame) for system in aligned.systems]
     counts: dict[str, list[Counts]] = {
         "frame": [grid.counts() for grid in frames],

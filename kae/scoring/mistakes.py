@@ -8,6 +8,7 @@ import numpy as np
 from kae.events import Event
 from kae.labels import Labels
 from kae.scoring.alignment import Aligned, align
+from kae.scoring.sides import Side
 from kae.scoring.spans import Spans, longest_overlaps, overlaps
 
 
@@ -23,13 +24,14 @@ class Mistake:
 
 
 def find_mistakes(
-    reference: Labels, detected: Labels, regions: Labels | None = None, labels: Iterable[str] | None = None
+    reference: Side, detected: Side, regions: Side | None = None, labels: Iterable[str] | None = None
 ) -> tuple[list[Mistake], list[Mistake]]:
     """The misses and the false alarms, each with the most wrong seconds first."""
     aligned = align(reference, [detected], regions, labels)
+    aligned.check_not_piled()
     true, found = aligned.reference, aligned.systems[0]
-    misses = _unconfirmed(aligned, true, found, reference, aligned.names[0])
-    return misses, _unconfirmed(aligned, found, true, detected, aligned.names[1])
+    misses = _unconfirmed(aligned, true, found, aligned.sides[0], aligned.names[0])
+    return misses, _unconfirmed(aligned, found, true, aligned.sides[1], aligned.names[1])
 
 
 def _unconfirmed(aligned: Aligned, ours: Spans, theirs: Spans, side: Labels, names: dict[int, str]) -> list[Mistake]:

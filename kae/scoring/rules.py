@@ -6,30 +6,36 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kae.arrays import Ints
+from kae.errors import KaeError
 from kae.events import NO_CATEGORY
-from kae.labels import Labels
 from kae.scoring.alignment import align
 from kae.scoring.matching import largest_matching, pair_counts
 from kae.scoring.measures import Measure, Scores, summarise
-from kae.scoring.spans import Spans, overlaps, starting_between
+from kae.scoring.sides import Side
+from kae.scoring.spans import Spans, check_not_piled, overlaps, starting_between
 
 BOUNDARY_TOLERANCE = 0.3
+MAX_SEQUENCE = 200_000  # events of one recording; the edit distance takes time with their square
 
 _ROUNDING = 1e-9
 _EDGE = 0.05  # seconds; two files may disagree on a recording's length by a frame or so
 
 
 def context_scores(
-    reference: Labels,
-    detected: Labels,
-    regions: Labels | None = None,
+    reference: Side,
+    detected: Side,
+    regions: Side | None = None,
     labels: Iterable[str] | None = None,
     resamples: int = 0,
+    *,
+    allow_absent: bool = False,
 ) -> Scores:
     """A context is right if it has the true label and covers more than half of the true span. `none` is no class."""
-    if labels is None:
-        labels = {event.label for side in (reference, detected) for events in side.values() for event in events}
-    aligned = align(reference, [detected], regions, [label for label in labels if label.casefold() != NO_CATEGORY])
+    aligned = align(reference, [detected], regions, labels, allow_absent=allow_absent)
+    categories = [label for label in aligned.classes if label.casefold() != NO_CATEGORY]
+    if categories != aligned.classes:
+        aligned = align(reference, [detected], regions, categories, allow_absent=True)
+    aligned.check_not_piled()
     true, found, shared = overlaps(aligned.reference, aligned.systems[0], by_label=True)
     right = shared > aligned.reference.duration[true] / 2 + _ROUNDING
     counts = pair_counts(aligned, aligned.systems[0], largest_matching(true[right], found[right]))
@@ -37,7 +43,7 @@ def context_scores(
 
 
 def boundary_scores(
-    reference: Labels, detected: Labels, tolerance: float = BOUNDARY_TOLERANCE, resamples: int = 0
+    reference: Side, detected: Side, tolerance: float = BOUNDARY_TOLERANCE, resamples: int = 0
 ) -> Measure:
     """Score a segmentation. Each onset and offset is a boundary, but for the start and the end of the recording."""
     aligned = align(reference, [detected])
@@ -50,6 +56,7 @@ def boundary_scores(
 
     true, found = boundaries(aligned.reference), boundaries(aligned.systems[0])
     reach = tolerance + _ROUNDING
+    check_not_piled(true, found, aligned.recordings, reach)
     near = starting_between(true.recording, true.onset - reach, true.onset + reach, found.recording + 1j * found.onset)
     counts = pair_counts(replace(aligned, reference=true, classes=["boundary"]), found, largest_matching(*near))
     return summarise(counts, ["boundary"], resamples).overall
@@ -63,7 +70,7 @@ class SequenceErrors:
 
 
 def sequence_errors(
-    reference: Labels, detected: Labels, regions: Labels | None = None, labels: Iterable[str] | None = None
+    reference: Side, detected: Side, regions: Side | None = None, labels: Iterable[str] | None = None
 ) -> SequenceErrors:
     """The edit distance between the true and the detected order of labels, summed over the recordings."""
     aligned = align(reference, [detected], regions, labels)
@@ -72,15 +79,28 @@ def sequence_errors(
         ordered = spans.take(np.lexsort((spans.onset, spans.recording)))
         return np.split(ordered.label, ordered.recording.searchsorted(np.arange(1, len(aligned.recordings))))
 
-    edits = sum(map(_edit_distance, sequences(aligned.reference), sequences(aligned.systems[0])))
+    edits = 0
+    pairs = zip(sequences(aligned.reference), sequences(aligned.systems[0]), strict=True)
+    for name, (true, found) in zip(aligned.recordings, pairs, strict=False):
+        if min(len(true), len(found)) > MAX_SEQUENCE:
+            raise KaeError(f"{name}: over the limit of {MAX_SEQUENCE:,} events a side for a sequence; split it")
+        edits += _edit_distance(*sorted((true.tolist(), found.tolist()), key=len))
     events = len(aligned.reference)
     return SequenceErrors(edits, events, edits / events if events else None)
 
 
-def _edit_distance(true: Ints, found: Ints) -> int:
-    steps = np.arange(len(found) + 1)
-    row = steps
-    for label in true:
-        row = np.r_[row[0] + 1, np.minimum(row[1:] + 1, row[:-1] + (found != label))]
-        row = np.minimum.accumulate(row - steps) + steps  # insertions, all at once
-    return int(row[-1])
+def _edit_distance(shorter: list[int], longer: list[int]) -> int:
+    """Myers's bit-parallel method. Bit i of `rises` or `falls` tells how a column of the table changes at row i."""
+    places: dict[int, int] = {}
+    for place, label in enumerate(shorter):
+        places[label] = places.get(label, 0) | 1 << place
+    rises = every_row = (1 << len(shorter)) - 1
+    falls = 0
+    for label in longer:
+        matches = places.get(label, 0) | falls
+        same_as_diagonal = (((matches & rises) + rises) ^ rises) | matches
+        rises_across = (falls | every_row ^ (same_as_diagonal | rises)) << 1 | 1
+        falls_across = (rises & same_as_diagonal) << 1
+        falls = rises_across & same_as_diagonal & every_row
+        rises = (falls_across | every_row ^ (rises_across | same_as_diagonal)) & every_row
+    return len(longer) + rises.bit_count() - falls.bit_count()

@@ -4,6 +4,7 @@ NumPy orders complex numbers by their real part and then their imaginary part. S
 key, by which a single sort or search serves every recording and class at once.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,6 +13,9 @@ import numpy as np
 from kae.arrays import Bools, Floats, Ints
 from kae.errors import KaeError
 
+# Pairs of events that lie close together: so many in all, and a few more for each event, so that time stays linear.
+FREE_PAIRS = 1_000_000
+PAIRS_PER_EVENT = 10
 MAX_PAIRS = 20_000_000
 
 
@@ -54,6 +58,21 @@ class Spans:
         ours, theirs, _ = overlaps(self, regions, by_label=False)
         onset = np.maximum(self.onset[ours], regions.onset[theirs])
         return self.take(ours).between(onset, np.minimum(self.offset[ours], regions.offset[theirs]))
+
+
+def check_not_piled(ours: Spans, theirs: Spans, recordings: Sequence[str], reach: float = 0.0) -> None:
+    """Count the pairs that overlap or lie within `reach` seconds, without making them, and refuse too many."""
+    onsets, offsets = (np.sort(theirs.recording + 1j * times) for times in (theirs.onset, theirs.offset))
+    begun = onsets.searchsorted(ours.recording + 1j * (ours.offset + reach), "right")
+    ended = offsets.searchsorted(ours.recording + 1j * (ours.onset - reach))
+    partners = begun - ended
+    limit = min(FREE_PAIRS + PAIRS_PER_EVENT * (len(ours) + len(theirs)), MAX_PAIRS)
+    if partners.sum() > limit:
+        worst = int(partners.argmax())
+        raise KaeError(
+            f"{recordings[ours.recording[worst]]}: too many events lie on top of each other, most of all at "
+            f"{ours.onset[worst]:g} s: {partners.sum():,} pairs, over the limit of {limit:,}; look for repeated rows"
+        )
 
 
 def ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:

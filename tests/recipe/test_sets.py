@@ -2,6 +2,7 @@
 
 import json
 import runpy
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -74,7 +75,7 @@ def test_stage_5_scores_the_labels_as_they_were_given(root, corpus, kae, tmp_pat
     if name == "dev":
         data_set = data_set.only([u for u in data_set.data.utterances if u.start < 7])
         options = ["--regions", tmp_path / "score/regions.tsv"]
-    data_set.write(tmp_path / "data")
+    replace(data_set, backgrounds=["background", "rain"]).write(tmp_path / "data")  # as stage 0 does
     check_as_kaldi(tmp_path / "data")
     write_labels(tmp_path / "truth.tsv", truth)
     write_labels(tmp_path / "events.tsv", {str(corpus / key): events for key, events in DETECTED.items()})
@@ -96,6 +97,7 @@ def test_stage_5_scores_the_labels_as_they_were_given(root, corpus, kae, tmp_pat
     staged = json.loads((tmp_path / "score/score.json").read_text())
     again, own = scored(tmp_path / "score/reference.tsv"), scored(tmp_path / "truth.tsv")
     assert read_labels(tmp_path / "score/reference.tsv")[str(corpus / "a.wav")] == EFFECTS["a.wav"]
+    directory = json.loads(kae("score", tmp_path / "data", tmp_path / "events.tsv", "--json")[1])
     for kind in ("frame", "segment", "event"):
-        assert again[kind] == staged[kind]
+        assert again[kind] == directory[kind] == staged[kind]
         assert own[kind]["overall"] | {"intervals": None} == staged[kind]["overall"] | {"intervals": None}

@@ -7,7 +7,7 @@ import pytest
 
 from kae.labels import read_labels
 from kae.scoring import ScoreSettings, score
-from kae.scoring.alignment import pair_recordings
+from kae.scoring.sides import pair_recordings
 
 RATIOS = ("precision", "recall", "f1", "error_rate")
 

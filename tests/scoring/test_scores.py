@@ -69,7 +69,9 @@ def test_a_class_never_detected_counts_as_zero_and_one_never_true_lowers_only_pr
 
 
 def test_chosen_labels_and_other_spellings():
-    result = frame_scores(one((0, 1, "Siren"), (1, 2, "cat")), one((0, 1, "siren")), labels=["siren", "absent"])
+    result = frame_scores(
+        one((0, 1, "Siren"), (1, 2, "cat")), one((0, 1, "siren")), labels=["siren", "absent"], allow_absent=True
+    )
     assert list(result.classes) == ["absent", "siren"]
     assert result.macro.f1 == 1
 

@@ -156,7 +156,9 @@ def _with_only(
     }
     smaller = lab.joined(with_tuning_of(assemble(model.scorer.standardise, hmms, lab.backgrounds), model), transitions)
     scores = {key: own.compress(np.isin(owners, kept), axis=1) for key, own in test.scores.items()}
-    return frame_scores(test.reference, replace(test, scores=scores).detect(smaller), labels=effects).macro
+    return frame_scores(
+        test.reference, replace(test, scores=scores).detect(smaller), labels=effects, allow_absent=True
+    ).macro
 
 
 def _with_intervals(measure: Measure) -> list[str]:
