@@ -29,8 +29,9 @@ def score(run: Run, scratch: Path) -> Iterator[Path]:
         write_labels(folder / "regions.tsv", regions, columns=SPAN_COLUMNS)
     detected: Labels = {name: [] for name in reference} | dict(read_labels(run.decoded(run.evaluated) / "events.tsv"))
     audio = {name: Path(name) for name in reference}
-    step = min(0.01, load_model(run.folder / "model").hop_seconds)
-    write_scores(folder, reference, detected, audio, regions, title=title(run), step=step)
+    model = load_model(run.folder / "model")
+    step, band = min(0.01, model.hop_seconds), model.scorer.rate / 2
+    write_scores(folder, reference, detected, audio, regions, title=title(run), step=step, band=band, force=True)
     yield folder
 
 

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from kae.audio import Source, probe, read_audio
 from kae.errors import KaeError
-from kae.files import write_text
+from kae.events import Detections
 from kae.labels import Labels, match_recordings
-from kae.report.media import GOOD_BIT_RATE, Spectrogram, encode_sound, listening_rate
+from kae.outputs import check_output, write_output
+from kae.report.media import GOOD_BIT_RATE, Spectrogram, encode_sound, listening_rate, picture_rate
 from kae.report.pages import write_page
 from kae.scoring import Evaluation, Mistake, ScoreSettings, evaluation_text, find_mistakes, score, text, to_json
 
@@ -40,27 +41,38 @@ def write_scores(
     *,
     title: str = "Scores",
     step: float = ScoreSettings().frame,
+    band: float | None = None,
+    force: bool = False,
 ) -> Evaluation:
-    """Write `score.txt`, `score.json` and `score.html`. `audio` gives the file of each recording."""
+    """Write `score.txt`, `score.json` and `score.html`. `audio` gives the file of each recording.
+
+    The spectrograms reach up to `band` Hz: by default what the detector heard, if its lists of events tell.
+    """
+    plain, document, page = (folder / f"score.{ending}" for ending in ("txt", "json", "html"))
+    for path in (plain, document, page):
+        check_output(path, force)
     result = score(reference, detected, regions, labels, ScoreSettings(frame=step))
-    write_text(folder / "score.txt", evaluation_text(result))
-    write_text(folder / "score.json", to_json(result))
     misses, false_alarms = find_mistakes(reference, detected, regions, labels)
+    heard = (events.timeline.band or 0 for events in detected.values() if isinstance(events, Detections))
+    band = band or max(heard, default=None)
+    write_output(plain, evaluation_text(result), force)
+    write_output(document, to_json(result), force)
     write_page(
-        folder / "score.html",
+        page,
         "scores.html",
+        force,
         title=title,
         result=result,
         text=text,
         groups=[
-            ("misses", len(misses), _examples(misses, reference, audio)),
-            ("false alarms", len(false_alarms), _examples(false_alarms, detected, audio)),
+            ("misses", len(misses), _examples(misses, reference, audio, band)),
+            ("false alarms", len(false_alarms), _examples(false_alarms, detected, audio, band)),
         ],
     )
     return result
 
 
-def _examples(mistakes: list[Mistake], side: Labels, audio: Mapping[str, Source]) -> list[_Example]:
+def _examples(mistakes: list[Mistake], side: Labels, audio: Mapping[str, Source], band: float | None) -> list[_Example]:
     names = match_recordings(side, audio)
     seen: Counter[str] = Counter()
     places = []
@@ -70,14 +82,16 @@ def _examples(mistakes: list[Mistake], side: Labels, audio: Mapping[str, Source]
         seen[mistake.event.label] += 1
     chosen = sorted(sorted(range(len(mistakes)), key=places.__getitem__)[:_SHOWN])
     worst = (mistakes[index] for index in chosen)
-    return [_heard(one, audio[names[one.recording]]) if one.recording in names else _Example(one) for one in worst]
+    return [
+        _heard(one, audio[names[one.recording]], band) if one.recording in names else _Example(one) for one in worst
+    ]
 
 
-def _heard(mistake: Mistake, source: Source) -> _Example:
+def _heard(mistake: Mistake, source: Source, band: float | None) -> _Example:
     event = mistake.event
     start = max(0.0, event.onset - _MARGIN)
     try:
-        rate = listening_rate(probe(source).rate)
+        rate = picture_rate(round(2 * band)) if band else listening_rate(probe(source).rate)
         samples = read_audio(source, rate, start, min(event.offset + _MARGIN, start + _LONGEST_CLIP))
     except (KaeError, OSError) as error:
         log.warning("the page has no sound for a mistake: %s", error)

@@ -1,7 +1,17 @@
 import json
+import re
+from base64 import b64decode
 
-from kae.events import Event
+import av
+import numpy as np
+import pytest
+
+from kae.audio import write_audio
+from kae.errors import UsageError
+from kae.events import Detections, Event, Timeline
+from kae.features.spectrum import mel_edges
 from kae.report import write_scores
+from kae.report.media import BANDS
 
 
 def test_the_page_shows_scores_and_plays_mistakes(visit, tones, tmp_path):
@@ -37,3 +47,32 @@ def test_no_classes_and_very_many(tmp_path):
     assert "There are none" in (tmp_path / "score.html").read_text()
     write_scores(tmp_path, {"a": [Event(i, i + 1, f"sound {i}") for i in range(50)]}, {}, {})
     assert "12 of 50" in (tmp_path / "score.html").read_text()
+
+
+@pytest.mark.parametrize("name", ["score.txt", "score.json", "score.html"])
+def test_only_unedited_scores_are_replaced(tmp_path, name):
+    sides = {"a": [Event(0, 1, "dog")]}, {}
+    write_scores(tmp_path, {}, {}, {})
+    write_scores(tmp_path, {}, {}, {})
+    (tmp_path / name).write_text("my notes")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(UsageError, match=name):
+        write_scores(tmp_path, *sides, {})
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    write_scores(tmp_path, *sides, {}, force=True)
+    assert "dog" in (tmp_path / name).read_text()
+
+
+def test_spectrograms_show_the_band_of_the_model(tmp_path):
+    write_audio(tmp_path / "bat.wav", 0.5 * np.sin(2 * np.pi * 60_000 * np.arange(192_000) / 192_000), 192_000)
+
+    def brightest_row(detected, **options):
+        write_scores(tmp_path, {}, {"bat": detected}, {"bat": tmp_path / "bat.wav"}, **options)
+        image = re.search(r"image/jpeg;base64,([\w+/=]+)", (tmp_path / "score.html").read_text())[1]
+        (frame,) = av.CodecContext.create("mjpeg", "r").decode(av.Packet(b64decode(image)))
+        return frame.to_ndarray(format="gray").mean(1).argmax()
+
+    call = [Event(0.2, 0.8, "call", 0.9)]
+    expected = BANDS - np.abs(mel_edges(BANDS + 2, 0, 96_000)[1:-1] - 60_000).argmin() - 1
+    assert brightest_row(call, band=96_000) == pytest.approx(expected, abs=1)
+    assert brightest_row(Detections(call, "bat", Timeline(band=96_000))) == pytest.approx(expected, abs=1)
