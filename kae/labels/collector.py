@@ -20,25 +20,30 @@ _TIME = re.compile(
     re.ASCII,
 )
 _LONGEST_TIME = 64  # characters
-_GROUPED = re.compile(r"[1-9]\d{0,2}([.,' \xa0\u202f])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+", re.ASCII)
+_GROUPED = re.compile(
+    r"(?!\d+[.,]\d+$)[1-9]\d{0,2}([.,'\u2019 \xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?", re.ASCII
+)
 _RAW_BYTE = re.compile("[\udc80-\udcff]")
-_LIKE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
-def _ungrouped(text: str) -> str:
-    """Drop the marks between thousands, where a different decimal mark shows what they are."""
+def ungrouped(text: str) -> str:
+    """Drop the marks between thousands, where the number itself shows what they are."""
     grouped = _GROUPED.fullmatch(text)
     return text.replace(grouped[1], "") if grouped else text
 
 
 def parse_seconds(text: str) -> float | None:
     """Read `83.5`, `83,5`, `1,083.5`, `1:23.5` or `0:01:23.5`; None for anything else."""
-    found = _TIME.fullmatch(_ungrouped(text)) if len(text) <= _LONGEST_TIME else None
+    found = _TIME.fullmatch(ungrouped(text)) if len(text) <= _LONGEST_TIME else None
     if not found:
         return None
     hours, minutes, seconds = found.groups()
     value = float(seconds.replace(",", "."))
     return value if minutes is None else round(3600 * int(hours or 0) + 60 * int(minutes) + value, 9)
+
+
+class NoLabelsError(KaeError):
+    """Events were asked of a file that holds only spans."""
 
 
 class Collector:
@@ -53,8 +58,6 @@ class Collector:
         self.recordings: dict[str, list[Event]] = {}
         self.first_use: dict[str, str] = {}  # the place of each label
         self._warnings: dict[str, tuple[str, int]] = {}
-        self._decimal_marks: set[str] = set()
-        self._like_thousands: tuple[int, str] | None = None
 
     @property
     def place(self) -> str:
@@ -73,10 +76,6 @@ class Collector:
         if value is None:
             found = f"{text[:40]!r} is not a time" if text else "is missing"
             raise self.error(f"the {role} {found}; write seconds (83.5) or minutes and seconds (1:23.5)")
-        if "," in text or "." in text:
-            self._decimal_marks.add(max(".,", key=text.rfind))
-            if not self._like_thousands and _LIKE_THOUSANDS.fullmatch(text):
-                self._like_thousands = (self.line, text)
         return value
 
     def end(self, onset: float, duration: str) -> float:
@@ -122,9 +121,15 @@ class Collector:
                     raise self.error(NOT_UTF8)
                 self.first_use[event.label] = self.place
 
+    def add_unlabelled(self, name: str | None, onset: float, offset: float) -> None:
+        """Add a span from a file that has no labels at all. It may be a region, but is no event of any class."""
+        if self.labelled:
+            raise NoLabelsError(
+                f"{self.place}: the spans have no labels; add a column 'event_label', "
+                "or use the file with --regions or --rule boundaries"
+            )
+        self.add(name, Event(onset, offset, UNLABELLED))
+
     def finish(self) -> None:
-        if self._like_thousands and len(self._decimal_marks) > 1:
-            self.line, text = self._like_thousands
-            raise self.error(f"{text!r} may be thousands or decimals, as the times use both '.' and ','; use one")
         for cause, (place, count) in self._warnings.items():
             log.warning("%s: %s%s", place, cause, f" (and {count - 1} more)" if count > 1 else "")

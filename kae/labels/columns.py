@@ -1,72 +1,170 @@
-"""Finds which column of a table holds what: from the header, or from the shape of a row where there is none."""
+"""Finds from a table's header which column holds what."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
+from kae.labels.base import EVENT_COLUMNS
+from kae.labels.cells import MILLISECONDS, NO_VALUE, SECONDS, are_measurements, is_time, is_words
 from kae.labels.collector import Collector, parse_seconds
+from kae.labels.delimited import Row, cell_at, plain_title
 
 Columns = dict[str, int]
 
-# Titles in lower case and without spaces, punctuation or the unit of seconds; the first that is present wins.
+# Plain titles; the first that is present wins.
 _TITLES = {
     "name": "filename file filepath path audiofilename audiofile recording recordingid segmentid ytid fname wav audio "
-    "clip beginfile beginpath",
+    "clip beginfile beginpath infile",
     "onset": "onset eventonset onsettime starttime start begintime begin tmin from",
     "offset": "offset eventoffset offsettime endtime end stoptime stop tmax to",
     "duration": "duration dur length deltatime",
-    "label": "eventlabel label annotation class classname species soundtype calltype event sound effect category "
-    "context labels tag text",
+    "label": "eventlabel label annotation class classname commonname species soundtype calltype event sound effect "
+    "category context labels tag text scientificname",
     "confidence": "confidence probability",
     "selection": "selection",
     "file_offset": "fileoffset",
 }
 _ROLES = {title: (role, rank) for role, titles in _TITLES.items() for rank, title in enumerate(titles.split())}
-_SECONDS = re.compile(r"[ _(\[](s|secs?|seconds)[)\]]?$")
-_NEVER_A_LABEL = re.compile(r"|view|channel|index|id|#|unnamed.*|.*\)|(begin|end) .*", re.IGNORECASE)
+_SURELY_LABELS = {"eventlabel", "annotation"}  # kae's own titles, below which even 1.5 is a class
+_NEVER_A_LABEL = re.compile(r"|view|channel|index|id|#|unnamed.*|.*\)|(beg|begin|end) .*", re.IGNORECASE)
+
+# ELAN's time formats, the most exact first. It adds them to a title, as in "Begin Time - ss.msec".
+_ELAN_FORMATS = {
+    "ssmsec": SECONDS,
+    "hhmmssms": SECONDS,
+    "msec": MILLISECONDS,
+    "pal50": "50 fps",
+    "pal": "25 fps",
+    "ntsc": "29.97 fps drop",
+}
+_ELAN_TIMES = {"onset": "begintime", "offset": "endtime", "duration": "duration"}
+_NOT_TIERS = {"", "file", "filepath", "filename", "tier", "tiername", "participant", "annotator"}
 
 
-def _plain(title: str) -> str:
-    return re.sub(r"[\W_]", "", _SECONDS.sub("", unicodedata.normalize("NFKC", title).casefold()))
+@dataclass
+class Layout:
+    """How to read the rows of one table."""
+
+    columns: Columns
+    width: int
+    time_format: str = SECONDS
+    tiers: list[int] = field(default_factory=list)  # columns that each hold labels
+    quotes: bool = True
+    by_program: bool = False  # which adds no totals, so `Total` is a class
+    has_scientific_names: bool = False  # before the common ones
 
 
-def is_header(cells: Sequence[str]) -> bool:
-    roles = {_ROLES[title][0] for title in map(_plain, cells) if title in _ROLES}
-    return len(roles) >= 2 and all(parse_seconds(cell) is None for cell in cells)
+def is_header(cells: Row) -> bool:
+    titles = list(map(plain_title, cells))
+    roles = {_ROLES[title][0] for title in titles if title in _ROLES}
+    return (len(roles) >= 2 or _elan_format(titles) is not None) and all(parse_seconds(cell) is None for cell in cells)
 
 
-def header_columns(cells: Sequence[str], found: Collector) -> Columns:
-    titles = [_plain(cell) for cell in cells]
+def header_layout(header: Row, sample: Sequence[Row], found: Collector) -> Layout:
+    """`sample` holds the first rows, which show whether a column holds labels or measurements."""
+    titles = list(map(plain_title, header))
+    if elan_format := _elan_format(titles):
+        return _elan_layout(titles, elan_format, sample, found)
+    columns = _titled_columns(header, titles, found)
+    is_markers = "name" in titles and ("timeformat" in titles or header[0] == "#")  # of Audition, or of Reaper
+    if "infile" in titles and "onset" not in columns and "offset" in columns:  # Kaleidoscope's is from the file's start
+        columns["onset"] = columns.pop("offset")
+        columns |= _present(titles, parent="indir", folder="folder")
+    columns |= _present(titles, time_format="timeformat", species_code="speciescode")
+    _check_times(columns, found)
+    sample = [cells for cells in sample if is_time(cell_at(cells, columns["onset"]))]
+    if is_markers and header[0] == "#":
+        columns["marker"] = 0
+        _check_reaper_times(columns, sample, found)
+
+    unknown = [i for i, title in enumerate(titles) if title not in _ROLES and not _NEVER_A_LABEL.fullmatch(header[i])]
+    if is_markers and "label" not in columns:
+        columns["label"] = titles.index("name")
+    elif found.labelled:
+        _choose_labels(columns, header, unknown, sample, found)
+    if not is_markers and not columns.keys() & {"name", "selection"}:
+        for index in unknown:
+            found.warn(f"ignored the column {header[index]!r}; if it names the recordings, call it 'filename'")
+    is_raven = "selection" in columns
+    is_own = tuple(header[:4]) == EVENT_COLUMNS[:4]
+    return Layout(columns, len(header), quotes=not is_raven, by_program=is_raven or is_markers or is_own)
+
+
+def _present(titles: Row, **wanted: str) -> Columns:
+    return {role: titles.index(title) for role, title in wanted.items() if title in titles}
+
+
+def _titled_columns(header: Row, titles: Row, found: Collector) -> Columns:
     columns: Columns = {}
     for (role, _), index in sorted((_ROLES[title], index) for index, title in enumerate(titles) if title in _ROLES):
         chosen = columns.setdefault(role, index)
         if chosen != index and titles[chosen] == titles[index]:
-            raise found.error(f"two columns are named {cells[index]!r}")
-        if chosen != index and role == "label" and titles[chosen] != "eventlabel":
-            found.warn(f"took the labels from {cells[chosen]!r}, not {cells[index]!r}; name one event_label to choose")
-    if "onset" not in columns or not columns.keys() & {"offset", "duration"}:
-        missing = "offset" if "onset" in columns else "onset"
-        raise found.error(f"no column gives the {missing} in seconds; name it {missing!r}")
-    unknown = [i for i, title in enumerate(titles) if title not in _ROLES and not _NEVER_A_LABEL.fullmatch(cells[i])]
-    if unknown and "label" not in columns and found.labelled:
-        if len(unknown) > 1 or "selection" not in columns:
-            choices = ", ".join(repr(cells[index][:40]) for index in unknown[:8])
-            raise found.error(f"no column is known to hold the labels; rename one of {choices} to 'event_label'")
-        columns["label"] = unknown[0]  # Raven's users name their annotation column freely
-    for index in unknown:
-        if "name" not in columns and "selection" not in columns:
-            found.warn(f"ignored the column {cells[index]!r}; if it names the recordings, call it 'filename'")
+            raise found.error(f"two columns are named {header[index]!r}")
     return columns
 
 
-def onset_position(cells: Sequence[str]) -> int | None:
-    """Where a row's pair of times starts: first, after the recording, or after the recording and its scene."""
-    is_time = [parse_seconds(cell) is not None for cell in cells[:4]]
-    if is_time == [True, True, True, False] and cells[3]:
-        return 1  # a recording named by a number
-    return next((index for index in range(len(is_time) - 1) if is_time[index] and is_time[index + 1]), None)
+def _check_times(columns: Columns, found: Collector) -> None:
+    if "onset" not in columns or not columns.keys() & {"offset", "duration"}:
+        missing = "offset" if "onset" in columns else "onset"
+        raise found.error(f"no column gives the {missing} in seconds; name it {missing!r}")
 
 
-def positional_columns(onset: int) -> Columns:
-    columns = {"onset": onset, "offset": onset + 1, "label": onset + 2}
-    return columns if onset == 0 else columns | {"name": 0}
+def _check_reaper_times(columns: Columns, sample: Sequence[Row], found: Collector) -> None:
+    """Reaper writes the ruler's unit without naming it, and gives seconds their decimals."""
+    rows = [cells for cells in sample if re.fullmatch(r"[RM]\d+", cells[0])]
+    times = [cell_at(cells, columns[role]) for cells in rows for role in columns.keys() & {"onset", "offset"}]
+    if "".join(times).isdigit():
+        raise found.error("Reaper's whole numbers may be samples or frames; export with the ruler set to seconds")
+
+
+def _choose_labels(columns: Columns, header: Row, unknown: list[int], sample: Sequence[Row], found: Collector) -> None:
+    def values(index: int) -> list[str]:
+        return [cell for cells in sample if (cell := cell_at(cells, index)) not in NO_VALUE]
+
+    def with_words(indices: list[int]) -> list[int]:
+        return [index for index in indices if any(map(is_words, values(index)))]
+
+    titles = list(map(plain_title, header))
+    titled = [index for index, title in enumerate(titles) if title in _ROLES and _ROLES[title][0] == "label"]
+    titled.sort(key=lambda index: _ROLES[titles[index]])
+    usable = [index for index in titled if titles[index] in _SURELY_LABELS or not are_measurements(values(index))]
+    if usable:
+        is_sure = titles[usable[0]] == "eventlabel" or (titles[usable[0]] in ("label", "class") and values(usable[0]))
+        chosen = columns["label"] = usable[0] if is_sure else (with_words(usable) or usable)[0]
+        for index in usable if titles[chosen] != "eventlabel" else ():
+            if index != chosen and titles[index] != "scientificname":
+                cause = f"took the labels from {header[chosen]!r}, not {header[index]!r}"
+                found.warn(f"{cause}; name one event_label to choose")
+        return
+    columns.pop("label", None)
+    guesses = with_words(unknown) or [index for index in unknown if not values(index)]
+    if "selection" in columns and len(guesses) == 1:
+        columns["label"] = guesses[0]  # Raven's users name their annotation column freely
+    elif guesses:
+        choices = ", ".join(repr(header[index][:40]) for index in guesses[:8])
+        raise found.error(f"no column is known to hold the labels; rename one of {choices} to 'event_label'")
+    elif numbers := titled + unknown:
+        raise found.error(
+            f"no column holds labels: {header[numbers[0]][:40]!r} has only numbers; "
+            "if they are classes, rename it to 'event_label'"
+        )
+
+
+def _elan_format(titles: Row) -> str | None:
+    return next((name for name in _ELAN_FORMATS if _ELAN_TIMES["onset"] + name in titles), None)
+
+
+def _elan_layout(titles: Row, elan_format: str, sample: Sequence[Row], found: Collector) -> Layout:
+    """Each tier has a column of its own, unless one column names the tier and another holds the annotation."""
+    columns = _present(titles, **{role: title + elan_format for role, title in _ELAN_TIMES.items()})
+    _check_times(columns, found)
+    columns |= _present(titles, name="filename") | _present(titles, name="file") | _present(titles, name="filepath")
+    others = _NOT_TIERS | {title + name for title in _ELAN_TIMES.values() for name in _ELAN_FORMATS}
+    tiers = [index for index, title in enumerate(titles) if title not in others]
+    if "annotation" in titles and {"tier", "tiername"} & set(titles):
+        tiers = [titles.index("annotation")]
+    sample = [cells for cells in sample if is_time(cell_at(cells, columns["onset"]))]
+    tiers = [index for index in tiers if not are_measurements(cell_at(cells, index) for cells in sample)]
+    if tiers:
+        columns["label"] = tiers[0]
+    return Layout(columns, len(titles), _ELAN_FORMATS[elan_format], tiers, quotes=False, by_program=True)

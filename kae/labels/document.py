@@ -7,7 +7,7 @@ from typing import Any
 
 from kae import __version__
 from kae.events import Event
-from kae.labels.base import EVENT_COLUMNS, UNLABELLED, Renderer, Timeline
+from kae.labels.base import EVENT_COLUMNS, Renderer, Timeline
 from kae.labels.collector import Collector
 
 
@@ -62,12 +62,15 @@ def read_json(text: str, found: Collector) -> None:
     for recording in _records(document.get("recordings", []), "recordings", found):
         found.recording(recording.get("filename"))
     records = list(_records(document.get("events"), "events", found))
-    no_label = "" if any(record.keys() & {"event_label", "label"} for record in records) else UNLABELLED
+    has_labels = any(record.keys() & {"event_label", "label"} for record in records)
     for number, record in enumerate(records, 1):
         found.part = f"event {number}"
         onset, offset = (found.seconds(record.get(key, ""), key) for key in ("onset", "offset"))
-        label = record.get("event_label", record.get("label", no_label))
-        found.add(record.get("filename"), Event(onset, offset, label, found.confidence(record.get("confidence", ""))))
+        name, label = record.get("filename"), record.get("event_label", record.get("label", ""))
+        if has_labels:
+            found.add(name, Event(onset, offset, label, found.confidence(record.get("confidence", ""))))
+        else:
+            found.add_unlabelled(name, onset, offset)
     if not found.recordings and "recordings" not in document:
         found.recording(None)
 

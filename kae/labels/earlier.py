@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import make_dataclass
 from functools import cache
 from pathlib import Path
@@ -12,7 +12,8 @@ from typing import Any
 from kae.errors import KaeError
 from kae.events import Detections, Event, Timeline
 from kae.labels.base import UNLABELLED
-from kae.labels.reading import read_labels
+from kae.labels.collector import NoLabelsError
+from kae.labels.reading import read_labels, read_regions
 from kae.labels.spreadsheets import unguarded
 
 _NUMBERS = ("onset", "offset", "confidence")
@@ -29,9 +30,17 @@ def read_earlier(path: Path, columns: Sequence[str]) -> dict[str, Detections[Eve
         if text.startswith(("filename\t", "filename,")):
             rows = csv.DictReader(io.StringIO(text), delimiter=text[len("filename")])
             return _by_recording([_record_of(row) for row in rows], {}, columns)
-        return {name: Detections(events) for name, events in read_labels(path).items()}
+        return {name: Detections(events) for name, events in read_events_or_spans(path).items()}
     except (FileNotFoundError, KaeError, KeyError, TypeError, ValueError, csv.Error):
         return {}
+
+
+def read_events_or_spans(path: Path, without: Iterable[Path | None] = ()) -> dict[str, list[Event]]:
+    """For output that is only shown or copied, which may be the unlabelled spans of `kae segment`."""
+    try:
+        return read_labels(path, without)
+    except NoLabelsError:
+        return read_regions(path, without)
 
 
 def _record_of(row: dict[str, str]) -> dict[str, Any]:

@@ -30,7 +30,8 @@ WRITERS: dict[str, type[Renderer]] = {
 }
 
 _ENDING = re.compile(
-    r"(?:\.table\.\d+)?\.(?P<raven>selections)\.txt$|(?:\.audacity)?\.(?P<audacity>txt|lab)$"
+    r"(?:\.table\.\d+)?\.(?P<raven>selections|birdnet\.selection\.table)\.txt$"
+    r"|(?:\.audacity|\.birdnet\.results)?\.(?P<audacity>txt|lab)$|\.birdnet\.results(?:\.\w+)?\.(?P<csv>csv)$"
     r"|\.(tsv|csv|json|textgrid|ctm|rttm|srt|vtt|edl)$|(?:^|\.)(segments)$",
     re.IGNORECASE,
 )

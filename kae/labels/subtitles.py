@@ -59,6 +59,6 @@ def read_subtitles(text: str, found: Collector) -> None:
         if len(timings) != 1:
             raise found.error(f"expected one line 'onset {_ARROW} offset' in each cue, and blank lines between cues")
         start, _, rest = lines[timings[0]].partition(_ARROW)
-        end = rest.strip().partition(" ")[0]  # the cue's position may follow
+        end = re.split(r"\s", rest.strip())[0]  # the cue's settings may follow
         label = html.unescape(_TAG.sub("", " ".join(lines[timings[0] + 1 :]))).strip()
         found.add(None, Event(found.seconds(start.strip(), "onset"), found.seconds(end, "offset"), label))

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,9 +14,10 @@ from hypothesis import strategies as st
 from praatio import textgrid
 
 from kae.errors import KaeError
-from kae.events import Event
-from kae.labels import FORMATS, SPAN_COLUMNS, UNLABELLED, Timeline, open_writer, read_labels, write_labels
+from kae.events import Detections, Event
+from kae.labels import FORMATS, SPAN_COLUMNS, UNLABELLED, Timeline, open_writer, read_labels, read_regions, write_labels
 from kae.labels.collector import MAX_SECONDS
+from kae.labels.earlier import read_events_or_spans
 from kae.labels.edl import Timecode
 from kae.labels.formats import WRITERS
 
@@ -23,6 +25,7 @@ EVENTS = [Event(0.5, 2.25, "gun shot", 0.75), Event(1.0, 3700.125, "siren", 0.5)
 AWKWARD = [
     *("=SUM(A1)", "'=x", "+1", "-", "@home", "<b>", "&amp;", "R&B", "../x", "NA", "007", "1.5", "<NA>", "# 1", "\\"),
     *('"', '"a" b', "a,b;c|d", "a --> b", "50%", "%20", ";;", "item [1]:", '"IntervalTier"', "! x", "サイレン", "|M:x"),
+    *("x;=1+1;", "a,'-b", "Mean time", "1e3"),
 ]
 texts = st.text(st.characters(exclude_categories=("Cc", "Cs")), min_size=1).map(str.strip).filter(bool)
 spans = st.lists(st.tuples(st.integers(0, 10**9), st.integers(1, 10**7)), min_size=1, max_size=4)
@@ -107,7 +110,7 @@ def test_no_events_and_any_extension_read_back(tmp_path, format):
 @example(edits=[(0.9, 0, b"x" * 200_000)])
 def test_damaged_files_give_sound_events_or_a_message(folder, format, edits):
     path = folder / f"damaged{WRITERS[format].suffix}"
-    write_labels(path, {"a.wav": EVENTS})
+    write_labels(path, {"a.wav": EVENTS}, force=True)
     content = bytearray(path.read_bytes())
     for place, length, replacement in edits:
         start = int(place * len(content))
@@ -167,10 +170,46 @@ def test_json_has_every_field_of_a_subclass(tmp_path):
     assert document["recordings"] == [{"filename": "a", "duration": 9}, {"filename": "b", "duration": None}]
 
 
-def test_spans_without_labels_read_back(tmp_path):
+def test_spans_without_labels_read_back_as_regions(tmp_path):
     write_labels(tmp_path / "a.tsv", {"a": [Event(0, 1, "")]}, columns=SPAN_COLUMNS)
     assert (tmp_path / "a.tsv").read_text() == "filename\tonset\toffset\na\t0.000\t1.000\n"
-    assert read_labels(tmp_path / "a.tsv") == {"a": [Event(0, 1, UNLABELLED)]}
+    assert read_regions(tmp_path / "a.tsv") == {"a": [Event(0, 1, UNLABELLED)]}
+
+
+@pytest.mark.parametrize("name", ["a.tsv", "a.csv", "a.json"])
+def test_spans_without_labels_are_no_class(tmp_path, name):
+    write_labels(tmp_path / name, {"a": [Event(0, 1, "")]}, columns=SPAN_COLUMNS)
+    with pytest.raises(KaeError, match="have no labels"):
+        read_labels(tmp_path / name)
+    assert read_events_or_spans(tmp_path / name) == {"a": [Event(0, 1, UNLABELLED)]}
+
+
+def test_cue_settings_may_follow_a_tab(read):
+    assert read("WEBVTT\n\n00:01.000\t-->\t00:02.500\talign:start line:0\ndog\n", "a.vtt") == {"a": [(1, 2.5, "dog")]}
+
+
+def test_raven_tables_give_the_channel_and_the_band(tmp_path):
+    write_labels(tmp_path / "a.selections.txt", Detections(EVENTS, "a.wav", Timeline(channel=2, band=96000.0)))
+    rows = csv.DictReader(io.StringIO((tmp_path / "a.selections.txt").read_text()), delimiter="\t")
+    assert {(row["Channel"], row["Low Freq (Hz)"], row["High Freq (Hz)"]) for row in rows} == {("3", "0.0", "96000.0")}
+
+
+@pytest.mark.parametrize("format", ["tsv", "csv", "raven"])
+@given(text=st.text("=+-@;,|\"' \t\n(x", max_size=8).map("x{}x".format))
+@example(text="x;=1+1;.wav")
+@example(text='x, "=1')
+def test_no_separator_lays_a_formula_bare(folder, format, text):
+    label = " ".join(text.split()) if format == "raven" else text
+    round_trip(folder, format, text, [Event(1, 2, label), Event(2, 3, label)])
+    written = (folder / f"take{WRITERS[format].suffix}").read_text()
+    assert not any(cell.lstrip('" ').startswith(tuple("=+-@")) for cell in re.split("[\t\n,;|]", written))
+    assert not any(word.lstrip('"').startswith("=") for word in written.split())
+
+
+def test_ordinary_names_get_no_apostrophe(tmp_path):
+    names = ["Band - Song (live).wav", "take -1.wav", "a+b=c@home.wav"]
+    write_labels(tmp_path / "a.csv", dict.fromkeys(names, EVENTS))
+    assert "'" not in (tmp_path / "a.csv").read_text()
 
 
 @pytest.mark.parametrize(("per_second", "dropped"), [(30, 2), (60, 4), (30, 0), (24, 0)])
