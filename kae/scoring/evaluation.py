@@ -150,6 +150,7 @@ def score(
     aligned = align(reference, [detected] if other is None else [detected, other], regions, labels)
     aligned.check_not_piled(settings.collar)
     frames = [Grid.of_frames(aligned, system, settings.frame) for system in aligned.systems]
+    confusion = Confusion(aligned.classes, (frames[0].confusion() * settings.frame).round(6).tolist())
     counts: dict[str, list[Counts]] = {
         "frame": [grid.counts() for grid in frames],
         "segment": [Grid.of_segments(aligned, system, settings.segment).counts() for system in aligned.systems],
@@ -159,7 +160,6 @@ def score(
     comparison = None
     if other is not None:
         comparison = {kind: compare(a, b, aligned.classes, settings.resamples) for kind, (a, b) in counts.items()}
-    confusion = Confusion(aligned.classes, (frames[0].confusion() * settings.frame).round(6).tolist())
     shifts = _shifts(aligned.reference, aligned.systems[0])
     resampled = f"{len(aligned.recordings)} recordings" if aligned.stretches == 1 else f"{aligned.units} stretches"
     return Evaluation(frame, segment, event, confusion, shifts, Coverage.of(aligned), settings, resampled, comparison)

@@ -11,13 +11,16 @@ import numpy as np
 from kae.arrays import Floats, Ints
 from kae.scoring.alignment import Aligned
 from kae.scoring.measures import Counts, tally
-from kae.scoring.spans import Spans, ranges
+from kae.scoring.spans import Spans, pair_limit, ranges
+
+_PIECES_PER_EVENT = 200  # enough for 100 different labels on top of each other throughout
 
 
 class Grid:
     def __init__(self, aligned: Aligned, reference: Spans, detected: Spans, step: float) -> None:
         """The times of the spans are numbers of cells."""
         self._shape = (aligned.units, len(aligned.classes))
+        self._limit = pair_limit(len(reference) + len(detected), _PIECES_PER_EVENT)
         sides = [spans.take(spans.duration > 0).merged() for spans in (reference, detected)]
         stretch_starts = np.outer(aligned.extents / step, np.arange(aligned.stretches) / aligned.stretches)
         cuts = np.arange(len(aligned.recordings))[:, None] + 1j * np.ceil(stretch_starts)
@@ -66,7 +69,7 @@ class Grid:
             for side in (self._reference, self._detected)
         )
         first, last = false_piece.searchsorted(missed_piece), false_piece.searchsorted(missed_piece, "right")
-        miss, alarm = ranges(first, last)
+        miss, alarm = ranges(first, last, self._limit)
         matrix = np.diag(np.r_[self._tally(self._hits).sum(0), 0])
         np.add.at(matrix, (missed[miss], false[alarm]), self._cells[missed_piece[miss]] / (last - first)[miss])
         unheard, unfounded = first == last, ~np.isin(false_piece, missed_piece)
@@ -75,7 +78,7 @@ class Grid:
         return matrix
 
     def _active(self, spans: Spans, first_piece: Ints, end_piece: Ints) -> Ints:
-        span, piece = ranges(first_piece, end_piece)
+        span, piece = ranges(first_piece, end_piece, self._limit)
         return np.sort(piece * self._shape[1] + spans.label[span])
 
     def _split(self, active: Ints) -> tuple[Ints, Ints]:

@@ -60,13 +60,17 @@ class Spans:
         return self.take(ours).between(onset, np.minimum(self.offset[ours], regions.offset[theirs]))
 
 
+def pair_limit(events: int, per_event: int = PAIRS_PER_EVENT) -> int:
+    return min(FREE_PAIRS + per_event * events, MAX_PAIRS)
+
+
 def check_not_piled(ours: Spans, theirs: Spans, recordings: Sequence[str], reach: float = 0.0) -> None:
     """Count the pairs that overlap or lie within `reach` seconds, without making them, and refuse too many."""
     onsets, offsets = (np.sort(theirs.recording + 1j * times) for times in (theirs.onset, theirs.offset))
     begun = onsets.searchsorted(ours.recording + 1j * (ours.offset + reach), "right")
     ended = offsets.searchsorted(ours.recording + 1j * (ours.onset - reach))
     partners = begun - ended
-    limit = min(FREE_PAIRS + PAIRS_PER_EVENT * (len(ours) + len(theirs)), MAX_PAIRS)
+    limit = pair_limit(len(ours) + len(theirs))
     if partners.sum() > limit:
         worst = int(partners.argmax())
         raise KaeError(
@@ -75,11 +79,11 @@ def check_not_piled(ours: Spans, theirs: Spans, recordings: Sequence[str], reach
         )
 
 
-def ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+def ranges(starts: Ints, stops: Ints, limit: int = MAX_PAIRS) -> tuple[Ints, Ints]:
     """Every member of each range, with the number of its range."""
     sizes = np.maximum(stops - starts, 0)
-    if sizes.sum() > MAX_PAIRS:
-        raise KaeError(f"too many events lie on top of each other: over the limit of {MAX_PAIRS:,} pairs")
+    if sizes.sum() > limit:
+        raise KaeError(f"too many events lie on top of each other: over the limit of {limit:,} pairs")
     owner = np.repeat(np.arange(len(sizes)), sizes)
     return owner, np.arange(len(owner)) + (starts - np.cumsum(sizes) + sizes)[owner]
 

@@ -79,5 +79,10 @@ def test_piled_events_are_refused_before_any_pair_is_made(rule, length):
         tracemalloc.stop()
 
 
+def test_a_pile_of_different_labels_on_one_side_is_refused():
+    with pytest.raises(KaeError, match="on top of each other"):
+        frame_scores([Event(n, 9000 - n, f"sound {n}") for n in range(3000)], [])
+
+
 def test_a_pile_below_the_limit_is_scored():
     assert score(pile(300), pile(300)).event.overall.hits == 300
