@@ -8,6 +8,7 @@ from kae.errors import KaeError
 from kae.files import write_text
 
 MAX_LINE_CHARACTERS = 1 << 26  # spk2utt gives a speaker's every utterance on one line
+BYTE_ORDER_MARK = "\ufeff"  # files that were joined end to end may have one on any line
 
 
 class Row(NamedTuple):
@@ -18,14 +19,15 @@ class Row(NamedTuple):
 def read_table(path: Path, *, require_sorted: bool = False) -> dict[str, Row]:
     rows: dict[str, Row] = {}
     previous = b""
-    with path.open(encoding="utf-8-sig", errors="surrogateescape") as lines:
+    with path.open(encoding="utf-8", errors="surrogateescape") as lines:
         for number, line in enumerate(iter(lambda: lines.readline(MAX_LINE_CHARACTERS), ""), 1):
             where = f"{path}:{number}"
             if "\0" in line or len(line) == MAX_LINE_CHARACTERS:
                 raise KaeError(f"{where}: not a table of text in UTF-8")
-            if line.isspace():
+            line = line.lstrip(BYTE_ORDER_MARK).strip()
+            if not line:
                 continue
-            key, *value = line.strip().split(maxsplit=1)
+            key, *value = line.split(maxsplit=1)
             if not value:
                 raise KaeError(f"{where}: expected a key, white space and a value, found only {key[:80]!r}")
             if key in rows:

@@ -114,13 +114,14 @@ def read_data_dir(
     utterances = []
     for key, row in tables[index].items():
         span = _read_span(row, recordings, check_audio) if index == "segments" else (key, 0.0, recordings.duration(key))
-        utterances.append(Utterance(key, *span, tables["utt2label"][key].value, speakers.get(key, key)))
+        utterances.append(Utterance(key, *span, _label(tables["utt2label"][key]), speakers.get(key, key)))
     return DataDir(recordings.sources, [utterance for utterance in utterances if utterance.label != NO_LABEL])
 
 
 def read_backgrounds(folder: Path) -> list[str]:
     path = folder / BACKGROUNDS
-    return path.read_text(encoding="utf-8-sig", errors="surrogateescape").splitlines() if path.is_file() else []
+    text = path.read_text(encoding="utf-8-sig", errors="surrogateescape") if path.is_file() else ""
+    return [line.strip() for line in text.splitlines() if line.strip()]
 
 
 def seconds_of(source: Source) -> float:
@@ -197,6 +198,15 @@ def _read_span(row: Row, recordings: WavScp, check_audio: bool) -> tuple[str, fl
     if check_audio and (start >= (length := recordings.duration(recording)) or end > length + MAX_OVERSHOOT_SECONDS):
         raise KaeError(f"{row.where}: the segment {start} to {end} passes the end of {recording!r} at {length:.2f} s")
     return recording, start, end
+
+
+def _label(row: Row) -> str:
+    """A path may be any bytes, but a label goes into models and pages."""
+    try:
+        row.value.encode()
+    except UnicodeEncodeError:
+        raise KaeError(f"{row.where}: the label is not text in UTF-8; save the table as UTF-8") from None
+    return row.value
 
 
 def _fields(row: Row, *names: str) -> list[str]:

@@ -1,11 +1,12 @@
 """The formats of speech tools, whose fields are split at white space: CTM, RTTM and Kaldi's `segments`."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator
 
 from kae.data.directory import TO_THE_END, WavScp
 from kae.events import Event
-from kae.keyed import read_table
+from kae.keyed import BYTE_ORDER_MARK, read_table
 from kae.labels.base import (
     UNLABELLED,
     Renderer,
@@ -18,6 +19,7 @@ from kae.labels.base import (
 from kae.labels.collector import Collector, parse_seconds
 
 _NO_VALUE = ("", "NA", "<NA>")
+_RTTM_TYPE = re.compile(r"[A-Za-z/_-]+")
 
 
 def _field(text: str) -> str:
@@ -29,7 +31,7 @@ def _records(text: str, found: Collector, form: str, fewest: int) -> Iterator[li
     most = len(form.split())
     for number, line in enumerate(io.StringIO(text), 1):
         found.line = number
-        fields = line.split()
+        fields = line.lstrip(BYTE_ORDER_MARK).split()
         if fields and not fields[0].startswith(";;"):
             if not fewest <= len(fields) <= most:
                 raise found.error(f"found {len(fields)} fields, expected: {form}")
@@ -71,6 +73,8 @@ def read_rttm(text: str, found: Collector) -> None:
             onset = found.seconds(start, "onset")
             probability = _confidence(confidence, found)
             found.add(name, Event(onset, found.end(onset, duration), label.removeprefix("<NA>"), probability))
+        elif not _RTTM_TYPE.fullmatch(kind):
+            raise found.error(f"expected a type such as SPEAKER at the start of the line, found {kind!r}")
         elif kind != "SPKR-INFO":
             found.warn("left out a line whose type is not SPEAKER")
     if not found.recordings:

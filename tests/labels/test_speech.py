@@ -4,6 +4,8 @@ import json
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from kae.audio import write_audio
 from kae.errors import KaeError
@@ -26,6 +28,29 @@ def test_a_label_is_not_cut_at_its_space(tmp_path, name, line):
     (tmp_path / name).write_text(line)
     with pytest.raises(KaeError, match=r":1: .*'horn'"):
         read_labels(tmp_path / name)
+
+
+def test_joined_rttm_files_lose_no_line(tmp_path):
+    line = "SPEAKER r 1 1 2 <NA> <NA> dog <NA> <NA>\n"
+    (tmp_path / "a.rttm").write_text(f"\ufeff{line}" * 2, encoding="utf-8")
+    assert read_labels(tmp_path / "a.rttm") == {"r": [Event(1, 3, "dog")] * 2}
+    (tmp_path / "a.rttm").write_text(f"{line}\x1b[31m{line}")
+    with pytest.raises(KaeError, match=":2: expected a type"):
+        read_labels(tmp_path / "a.rttm")
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    st.sampled_from(["a.ctm", "a.rttm", "segments"]),
+    st.lists(st.sampled_from(["SPEAKER", "r", "1", "-1", "2.5", "1e999", "nan", "<NA>", "%", "%FF", ";;", "\n"])),
+)
+def test_any_fields_give_sound_events_or_a_message(tmp_path_factory, name, fields):
+    path = tmp_path_factory.getbasetemp() / name
+    path.write_text(" ".join(fields))
+    try:
+        assert all(0 <= e.onset <= e.offset < np.inf for events in read_labels(path).values() for e in events)
+    except KaeError as error:
+        assert str(error).startswith(f"{path}:")
 
 
 @pytest.mark.parametrize("end", ["-1", "-1.0"])
