@@ -1,11 +1,12 @@
-"""Turns blocks of any number type, channel count and rate into mono float32 at one rate."""
+"""Turns blocks of any number type, channel count and rate into float32 at one rate, mixed to mono."""
 
 import logging
+from typing import Any
 
 import numpy as np
 
 from kae.arrays import Floats
-from kae.audio.downmix import Downmix
+from kae.audio.downmix import Block, Downmix, mono
 from kae.errors import KaeError
 
 log = logging.getLogger(__name__)
@@ -30,37 +31,38 @@ class Conditioner:
 
     def __init__(self, source_rate: int, rate: int, channel: int | None = None, name: str = "audio") -> None:
         check_format(source_rate, 1, name)
-        self._source_rate = source_rate
+        self._source_rate, self._rate = source_rate, rate
         self._channel = channel
         self._name = name
         self._channels: int | None = None
         self._downmix: Downmix | None = None
         self._warned = False
-        self._resampler = None
-        if source_rate != rate:
-            import soxr
-
-            self._resampler = soxr.ResampleStream(source_rate, rate, 1)
+        self._resampler: Any = None
 
     def push(self, block: Floats) -> Floats:
         """Take samples as [frame] or [frame, channel]: floats in -1..1, or integers over their type's whole range."""
+        return _joined(self.push_parts(block))
+
+    def flush(self) -> Floats:
+        """Give what was held back. Nothing may be pushed afterwards."""
+        return _joined(self.flush_parts())
+
+    def push_parts(self, block: Floats) -> list[Block]:
+        """As `push`, but several channels come with their parts."""
         block = np.asarray(block)
         if block.ndim not in (1, 2):
             raise KaeError(f"{self._name}: expected samples as [frame] or [frame, channel], found shape {block.shape}")
         if not len(block):
-            return _NOTHING
+            return []
         if block.ndim == 2 and len(block) <= MAX_CHANNELS < block.shape[1]:  # as librosa and torchaudio give them
             raise KaeError(f"{self._name}: expected samples as [frame, channel], found {block.shape}; transpose them")
         block = block.reshape(len(block), 1) if block.ndim == 1 else block
         if block.shape[1] != self._channels:
             self._set_channels(block.shape[1])
-        if self._downmix:
-            return self._resample(self._downmix.push(self._as_floats(block)), last=False)
-        return self._resample(self._as_floats(block[:, self._channel or 0]), last=False)
+        return self._convert(self._as_floats(block if self._downmix else block[:, self._channel or 0]), last=False)
 
-    def flush(self) -> Floats:
-        """Give what was held back. Nothing may be pushed afterwards."""
-        return self._resample(self._downmix.flush() if self._downmix else _NOTHING, last=True)
+    def flush_parts(self) -> list[Block]:
+        return self._convert(np.zeros((0, self._channels or 1), np.float32) if self._downmix else _NOTHING, last=True)
 
     def _set_channels(self, channels: int) -> None:
         if self._channels is not None:
@@ -70,7 +72,11 @@ class Conditioner:
             raise KaeError(f"{self._name}: has no channel {self._channel}; it has {channels}, counted from 0")
         self._channels = channels
         if channels > 1 and self._channel is None:
-            self._downmix = Downmix(self._source_rate, channels)
+            self._downmix = Downmix(self._rate, min(self._rate, self._source_rate) / 2, channels)
+        if self._source_rate != self._rate:
+            import soxr
+
+            self._resampler = soxr.ResampleStream(self._source_rate, self._rate, channels if self._downmix else 1)
 
     def _as_floats(self, block: Floats) -> Floats:
         kind, bits = block.dtype.kind, 8 * block.dtype.itemsize
@@ -91,6 +97,12 @@ class Conditioner:
             self._warned = True
         return np.where(np.abs(block) <= limit, block, 0)
 
-    def _resample(self, samples: Floats, last: bool) -> Floats:
+    def _convert(self, samples: Floats, last: bool) -> list[Block]:
         samples = np.ascontiguousarray(samples)
-        return self._resampler.resample_chunk(samples, last) if self._resampler else samples
+        if self._resampler:
+            samples = self._resampler.resample_chunk(samples, last)
+        return [*self._downmix.push(samples, last)] if self._downmix else [samples]
+
+
+def _joined(blocks: list[Block]) -> Floats:
+    return mono(blocks[0]) if len(blocks) == 1 else np.concatenate([_NOTHING, *map(mono, blocks)])

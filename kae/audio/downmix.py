@@ -1,100 +1,135 @@
-"""The mean of the channels, without the dead ones and with those in opposite phase turned round.
+"""Mixes channels to mono, and keeps apart those that hear different things.
 
-Weights are chosen for windows on a fixed grid, from the audio so far. So they do not depend on how the input is cut.
+All is chosen for steps on a fixed grid, so nothing depends on how the input is cut.
 """
 
-from itertools import pairwise
+from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
-from kae.arrays import Bools, Floats
+from kae.arrays import Floats
+from kae.audio.likeness import Group, Grouper
+from kae.audio.steps import SILENT_POWER, Step, StepGrid
+from kae.audio.technical import SPAN, ChannelWatch
 
-WINDOW_SECONDS = 0.125
-_POINTS = 128  # of each window, enough to judge level and correlation
-_MEMORY = 8  # windows over which correlation is measured
 _DEAD_POWER = 1e-5  # relative to the strongest channel
-# A channel turns round below the first correlation and back above the second; the gap keeps wide stereo steady.
-_OPPOSED, _ALIGNED = -0.7, 0.0
+_FAINT_POWER = 1e-7  # a channel above this is heard, however strong the others are
+_FADE_SECONDS = 0.05
+_SURROUND_CHANNELS, _LFE = 6, 3
+_LFE_HERTZ, _LFE_TREBLE = 1000.0, 3e-3  # a low-frequency channel has at most this share of its power above this
+
+
+class Mix(NamedTuple):
+    """A step of audio that has several channels.
+
+    A part is a group of channels that hear the same sounds, and has the number of the first of them. A part that is
+    not in use holds that channel as it is, which is the context for when it comes into use.
+    """
+
+    mono: Floats
+    parts: Floats  # [sample, part]
+    powers: Floats  # of each part; 0 for one that is not in use, and at least one is
+
+
+Block = Floats | Mix
+
+
+def mono(block: Block) -> Floats:
+    return block.mono if isinstance(block, Mix) else block
 
 
 class Downmix:
-    def __init__(self, rate: int, channels: int) -> None:
-        self._window = round(rate * WINDOW_SECONDS)
-        # Uneven steps, so that no tone is always met at the same phase.
-        self._points = np.sort(np.arange(_POINTS) * 0.6180339887 % 1 * self._window).astype(np.intp)
-        self._waiting = np.zeros((0, channels), np.float32)
-        self._recent = np.zeros((_MEMORY - 1, channels, channels))
-        self._alive = np.zeros(channels, bool)
-        self._signs = np.ones(channels, np.float32)
-        self._weights: Floats | None = None  # None until there has been any sound
+    def __init__(self, rate: int, band: float, channels: int) -> None:
+        self._grid = StepGrid(rate, band)
+        self._waiting = np.zeros((channels, 0), np.float32)
+        self._steps: deque[Step] = deque()
+        self._watches = [ChannelWatch(channel) for channel in range(channels)]
+        self._grouper = Grouper()
+        self._alive: set[int] = set()
+        self._hissing_alike: list[int] | None = None
+        self._maybe_lfe = {_LFE, channels - 1} if channels >= _SURROUND_CHANNELS else set()
+        self._fade = np.linspace(1, 0, round(rate * _FADE_SECONDS), dtype=np.float32)
+        self._recipes: list[dict[int, float]] = []  # of the last step, if there has been any sound
 
-    def push(self, block: Floats) -> Floats:
-        """Take float32 samples as [frame, channel]; hold back what does not fill a window."""
-        lacking = -len(self._waiting) % self._window
-        head, block = np.concatenate([self._waiting, block[:lacking]]), block[lacking:]
-        if len(head) % self._window:
-            self._waiting = head
-            return np.zeros(0, np.float32)
-        whole = len(block) - len(block) % self._window
-        self._waiting = block[whole:].copy()
-        mixed = np.empty(len(head) + whole, np.float32)
-        self._mix(head, mixed[: len(head)])
-        self._mix(block[:whole], mixed[len(head) :])
-        return mixed
+    def push(self, block: Floats, last: bool = False) -> list[Mix]:
+        """Take float32 samples as [frame, channel], and give the steps that can be judged by now."""
+        samples, length = np.concatenate([self._waiting, block.T], axis=1), self._grid.length
+        whole = samples.shape[1] if last else samples.shape[1] // length * length
+        self._steps += [Step(samples[:, at : at + length].copy(), self._grid) for at in range(0, whole, length)]
+        self._waiting = samples[:, whole:]
+        mixes = []
+        while self._steps and (last or len(self._steps) >= SPAN or not self._must_wait()):
+            span = [self._steps[index] for index in range(min(SPAN, len(self._steps)))]
+            for watch in self._watches:
+                watch.follow(span)
+            mixes.append(self._mix(self._steps.popleft()))
+        return mixes
 
-    def flush(self) -> Floats:
-        count, channels = self._waiting.shape
-        return self.push(np.zeros((-count % self._window, channels), np.float32))[:count]
+    def _must_wait(self) -> bool:
+        return any(watch.must_wait(self._steps[0]) for watch in self._watches)
 
-    def _mix(self, block: Floats, mixed: Floats) -> None:
-        if not len(block):
-            return
-        window = self._window
-        weights, heard = self._choose_weights(block[np.arange(0, len(block), window)[:, None] + self._points])
-        changes = np.flatnonzero((weights[1:] != weights[:-1]).any(axis=1) | (heard[1:] != heard[:-1])) + 1
-        for first, last in pairwise([0, *changes, len(weights)]):
-            run = slice(first * window, last * window)
-            _weighted_sum(block[run], weights[first], mixed[run])
-            if self._weights is not None and (self._weights != weights[first]).any():
-                fade = slice(run.start, run.start + window)
-                before = _weighted_sum(block[fade], self._weights, np.empty(window, np.float32))
-                mixed[fade] += (before - mixed[fade]) * np.linspace(1, 0, window, dtype=np.float32)
-            self._weights = weights[first] if heard[first] else None
+    def _mix(self, step: Step) -> Mix:
+        channels = range(len(self._watches))
+        microphones = [channel for channel in channels if not self._watches[channel].technical] or list(channels)
+        groups = self._grouper.groups(step, self._sounding(step, microphones))
+        recipes = [{channel: 1.0} for channel in channels]
+        powers = np.zeros(len(channels), np.float32)
+        for group in self._without_lfe(step, groups):
+            recipes[group.channels[0]] = {group.best: 1.0} if group.blurs else _mean_of(group.channels)
+            powers[group.channels[0]] = step.powers[group.best]
+        if not groups:
+            powers[microphones[0]] = SILENT_POWER
+        recipes.append(self._mono_recipe(groups, microphones))
 
-    def _choose_weights(self, points: Floats) -> tuple[Floats, Bools]:
-        """From [window, point, channel], give each window's weights and whether there has been any sound by then."""
-        centred = points.transpose(0, 2, 1).astype(np.float64, order="C")
-        centred -= centred.mean(axis=2, keepdims=True)
-        history = np.concatenate([self._recent, centred @ centred.transpose(0, 2, 1)])
-        self._recent = history[len(points) :]
-        covariance = np.sum([history[age : age + len(points)] for age in range(_MEMORY)], axis=0)
-        power = covariance.diagonal(axis1=1, axis2=2)
+        signals = np.empty((len(recipes), step.samples.shape[1]), np.float32)
+        for signal, recipe, earlier in zip(signals, recipes, self._recipes or recipes, strict=True):
+            signal[:] = _weighted_sum(step.samples, recipe)
+            if recipe != earlier:
+                head = signal[: len(self._fade)]
+                head += (_weighted_sum(step.samples[:, : len(head)], earlier) - head) * self._fade[: len(head)]
+        if groups or self._recipes:
+            self._recipes = recipes
+        return Mix(signals[-1].copy(), signals[:-1].T, powers)
 
+    def _sounding(self, step: Step, microphones: list[int]) -> list[int]:
+        """Hiss counts only until another channel holds more, unless that one has the same hiss beneath it."""
+        powers = step.powers.tolist()
+        lively = [channel for channel in microphones if not self._watches[channel].idle]
+        if lively and self._hissing_alike is None:
+            floors = np.median(step.bin_powers, axis=1)
+            self._hissing_alike = [c for c in microphones if floors[c] / 2 < floors[lively[0]] < floors[c] * 2]
+        lively = [c for c in microphones if c in lively or c in (self._hissing_alike or ())] or microphones
+        least = max(SILENT_POWER, min(_FAINT_POWER, _DEAD_POWER * max(powers[channel] for channel in lively)))
+        sounding = [channel for channel in lively if powers[channel] >= least]
         # A channel that has once sounded stays in the mean, or the level would pump as channels come and go.
-        alive = np.logical_or.accumulate(power > _DEAD_POWER * power.max(axis=1, keepdims=True)) | self._alive
-        self._alive = alive[-1]
-        heard: Bools = alive.sum(axis=1) > 0
-        alive = alive | ~heard[:, None]
-        signs = self._choose_signs(covariance / (np.sqrt(power[:, :, None] * power[:, None, :]) + 1e-300))
-        return signs * alive / alive.sum(axis=1, keepdims=True, dtype=np.float32), heard
+        self._alive = self._alive.union(sounding).intersection(lively)
+        return sounding
 
-    def _choose_signs(self, correlation: Floats) -> Floats:
-        """Turn each channel to agree with the earlier channel that it most resembles."""
-        windows = np.arange(len(correlation))
-        signs = np.ones((len(windows), len(self._signs)), np.float32)
-        for channel in range(1, len(self._signs)):
-            earlier = correlation[:, channel, :channel] * signs[:, :channel]
-            agreement = earlier[windows, np.abs(earlier).argmax(axis=1)]
-            decided = np.maximum.accumulate(np.where((agreement < _OPPOSED) | (agreement > _ALIGNED), windows, -1))
-            signs[:, channel] = np.where(decided < 0, self._signs[channel], np.sign(agreement[decided]))
-        self._signs = signs[-1]
-        return signs
+    def _without_lfe(self, step: Step, groups: list[Group]) -> list[Group]:
+        """Alone, the rumble of a low-frequency channel would pass for engines and explosions."""
+        for channel in list(self._maybe_lfe):
+            treble = step.bin_powers[channel, self._grid.frequencies > _LFE_HERTZ].sum()
+            if treble > _FAINT_POWER and treble > _LFE_TREBLE * step.bin_powers[channel].sum():
+                self._maybe_lfe.remove(channel)
+        return [group for group in groups if not self._maybe_lfe.issuperset(group.channels)] or groups
+
+    def _mono_recipe(self, groups: list[Group], microphones: list[int]) -> dict[int, float]:
+        """The mean, in which a group that would cancel is replaced by its best channel."""
+        # Until a microphone has sounded, a steady tone may be all that the recording is about.
+        recipe = _mean_of(
+            sorted(self._alive) or [c for c, watch in enumerate(self._watches) if watch.technical] or microphones
+        )
+        for group in groups:
+            shares = {channel: group.sign * recipe.pop(channel) for channel in group.channels}
+            recipe |= {group.best: sum(shares.values())} if group.cancels else shares
+        return recipe
 
 
-def _weighted_sum(block: Floats, weights: Floats, out: Floats) -> Floats:
-    """The weights that are not zero differ only in sign, which saves all multiplications but one."""
-    first, *others = np.flatnonzero(weights)
-    total = block[:, first]
-    for channel in others:
-        total = (np.add if weights[channel] == weights[first] else np.subtract)(total, block[:, channel], out=out)
-    return np.multiply(total, weights[first], out=out)
+def _mean_of(channels: list[int]) -> dict[int, float]:
+    return dict.fromkeys(channels, 1 / len(channels))
+
+
+def _weighted_sum(samples: Floats, weights: dict[int, float]) -> Floats:
+    first, *others = (samples[channel] * weight for channel, weight in weights.items())
+    return sum(others, first)

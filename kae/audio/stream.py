@@ -15,6 +15,7 @@ from kae.arrays import Floats
 from kae.audio.conditioner import Conditioner, check_format
 from kae.audio.decoder import AudioInfo, Decoder
 from kae.audio.decoders import open_decoder
+from kae.audio.downmix import Block, mono
 from kae.audio.sources import ByteStream, Source, open_bytes
 from kae.errors import KaeError
 from kae.events import Timeline
@@ -44,6 +45,7 @@ class AudioStream:
         self.name = stream.name
         self.live = stream.size is None
         self.info = decoder.info
+        self.source_rate = decoder.info.rate
         self.rate = rate or decoder.info.rate
         self.duration = decoder.info.duration
         self.samples_read = 0
@@ -67,22 +69,26 @@ class AudioStream:
 
     def blocks(self, start: int) -> Iterator[Floats]:
         """The blocks from `start` whole seconds on; a pipe can only start at 0."""
+        return map(mono, self.parts(start))
+
+    def parts(self, start: int = 0) -> Iterator[Block]:
+        """As `blocks`, but several channels come with their parts."""
         self.samples_read = start * self.rate
         for block in self._conditioned(start):
-            if len(block):
-                self.samples_read += len(block)
+            if len(samples := mono(block)):
+                self.samples_read += len(samples)
                 for listener in self.listeners:
-                    listener(block)
+                    listener(samples)
                 yield block
 
-    def _conditioned(self, start: int) -> Iterator[Floats]:
+    def _conditioned(self, start: int) -> Iterator[Block]:
         frames = 0
         for (rate, _), pieces in groupby(self._decoder.pieces(start), lambda piece: (piece[0], piece[1].shape[1])):
             conditioner = Conditioner(rate, self.rate, self._channel, self.name)
             for _, block in pieces:
                 frames += len(block)
-                yield conditioner.push(block)
-            yield conditioner.flush()
+                yield from conditioner.push_parts(block)
+            yield from conditioner.flush_parts()
         if not (frames or start):
             raise KaeError(f"{self.name}: holds no audio samples")
 

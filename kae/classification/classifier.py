@@ -9,8 +9,9 @@ import numpy as np
 
 from kae import storage
 from kae.arrays import Floats, as_float32
-from kae.audio import AudioOptions, AudioStream
-from kae.audio.blocks import Audio, open_blocks
+from kae.audio import AudioOptions
+from kae.audio.blocks import Audio, Stream, blocks_for_model, open_stream
+from kae.audio.downmix import mono
 from kae.classification.ebw import ClassMixtures
 from kae.classification.examples import Examples, pieces
 from kae.classification.features import RATE, STREAM_WIDTHS, FeatureSet
@@ -54,12 +55,12 @@ class Classifier:
     def classify(
         self, audio: Audio, rate: int | None = None, *, channel: int | None = None, track: int | None = None
     ) -> Event:
-        """One event that spans a file, or samples as [frame] or [frame, channel] at `rate`."""
-        with open_blocks(audio, rate, RATE, AudioOptions(channel, track)) as blocks:
-            return self.label(blocks)
+        """One event that spans a file, given by path or as an object, or samples at `rate`."""
+        with open_stream(audio, rate, RATE, AudioOptions(channel, track)) as stream:
+            return self.events(stream)[0]
 
-    def events(self, audio: AudioStream, threads: int = 1) -> list[Event]:
-        return [self.label(audio)]
+    def events(self, audio: Stream, threads: int = 1) -> list[Event]:
+        return [self.label(map(mono, blocks_for_model(audio)))]
 
     def label(self, blocks: Iterable[Floats]) -> Event:
         """Label audio at `RATE`. The pieces of a long clip vote, the louder ones with more weight."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from kae.arrays import Bools, Floats, Ints
 from kae.audio import AudioOptions
-from kae.audio.blocks import Audio, open_blocks
+from kae.audio.blocks import Audio, blocks_for_model, open_stream
 from kae.contexts.grouping import Span, group
 from kae.contexts.scheme import CONFIDENCE, Evidence, Scheme
 from kae.contexts.settings import MAX_NODES, UNKNOWN, ContextSettings
@@ -40,8 +40,8 @@ def hear(
     events: Sequence[Event] | None = None,
 ) -> Heard:
     """The detector should not have been trained on this audio, or what it finds there is too clean."""
-    with open_blocks(audio, rate, detector.scorer.rate, AudioOptions()) as blocks:
-        return Heard(Listener(detector, with_frames=True).whole(blocks), contexts, events)
+    with open_stream(audio, rate, detector.scorer.rate, AudioOptions()) as stream:
+        return Heard(Listener(detector, with_frames=True).whole(blocks_for_model(stream)), contexts, events)
 
 
 @dataclass(frozen=True, eq=False)

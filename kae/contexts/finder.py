@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from kae.arrays import Floats, starts_of
+from kae.audio.downmix import Block
 from kae.contexts.context import Alternative, Context
 from kae.contexts.engines.kinds import LOW_LEVEL
 from kae.contexts.grouping import Span, group
@@ -91,7 +92,7 @@ class ContextFinder(Analyser[Context]):
             raise UsageError(f"N-best lists and the engine {LOW_LEVEL!r} need the audio, and not only its events")
         return list(self.of_stretches([Stretch.of(events)]))
 
-    def stretches(self, blocks: Iterable[Floats], live: bool, threads: int) -> Iterator[Stretch]:
+    def stretches(self, blocks: Iterable[Block], live: bool, threads: int) -> Iterator[Stretch]:
         return self._listener.stretches(blocks, self.grouping.gap, live, threads)
 
     def of_stretches(self, stretches: Iterable[Stretch], batch: int = BATCH) -> Iterator[Context]:
@@ -107,7 +108,7 @@ class ContextFinder(Analyser[Context]):
                 cases = []
         yield from self._decide(cases)
 
-    def _events(self, blocks: Iterable[Floats], live: bool, threads: int) -> Iterator[Context]:
+    def _events(self, blocks: Iterable[Block], live: bool, threads: int) -> Iterator[Context]:
         return self.of_stretches(self.stretches(blocks, live, threads), 1 if live else BATCH)
 
     def _case(self, stretch: Stretch, span: Span, missing: Floats) -> _Case:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from kae.arrays import Floats
+from kae.audio.downmix import Block
 from kae.contexts.context import Context
 from kae.contexts.finder import ContextFinder
 from kae.contexts.grouping import Span
@@ -24,7 +25,7 @@ class Reviser(Analyser[Event]):
         self.finder = finder or ContextFinder()
         self.rate = self.finder.rate
 
-    def _events(self, blocks: Iterable[Floats], live: bool, threads: int) -> Iterator[Event]:
+    def _events(self, blocks: Iterable[Block], live: bool, threads: int) -> Iterator[Event]:
         return self.of_stretches(self.finder.stretches(blocks, live, threads))
 
     def of_stretches(self, stretches: Iterable[Stretch]) -> Iterator[Event]:

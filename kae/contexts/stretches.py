@@ -9,11 +9,13 @@ from itertools import accumulate
 import numpy as np
 
 from kae.arrays import Floats
+from kae.audio.downmix import Block
 from kae.contexts.engines.baseline import frame_features
 from kae.contexts.grouping import Span
 from kae.detection.decoder import Decoder, EventStream
 from kae.detection.detector import Detector
-from kae.detection.windows import Windows, map_windows
+from kae.detection.parts import PartScorer
+from kae.detection.windows import Windows, in_order
 from kae.events import Event
 
 MAX_SECONDS = 1800.0  # effects that go on for longer without a gap are cut into several contexts
@@ -55,13 +57,14 @@ class Listener:
     def __init__(self, detector: Detector, with_frames: bool) -> None:
         self.decoder = Decoder(detector.model, detector.decoder.sensitivity, backgrounds=True)
         self._scorer = detector.scorer
-        self._score = partial(_scores_and_frames, detector) if with_frames else detector.score
+        compute = partial(_scores_and_frames, detector) if with_frames else detector.score
+        self._score = PartScorer(detector.model, compute)
 
-    def whole(self, blocks: Iterable[Floats], threads: int = 1) -> Stretch:
+    def whole(self, blocks: Iterable[Block], threads: int = 1) -> Stretch:
         return next(self.stretches(blocks, np.inf, False, threads, np.inf))
 
     def stretches(
-        self, blocks: Iterable[Floats], gap: float, live: bool, threads: int, longest: float = MAX_SECONDS
+        self, blocks: Iterable[Block], gap: float, live: bool, threads: int, longest: float = MAX_SECONDS
     ) -> Iterator[Stretch]:
         """They tile the recording. Each ends half a gap or more away from any effect, unless it is too long."""
         model, columns = self.decoder.model, self._scorer.columns
@@ -79,7 +82,7 @@ class Listener:
             frames = rows[:, columns:] if rows.shape[1] > columns else None
             return Stretch(inside, hop, start, rows[:, :columns], frames, duration)
 
-        for rows in map_windows(self._score, windows.over(blocks), threads):
+        for rows in in_order(self._score, windows.over(blocks), threads):
             held.append(rows)
             heard += len(rows)
             events += stream.push(rows[:, :columns])

@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Generic
 
-from kae.arrays import Floats
-from kae.audio import AudioOptions, AudioStream
-from kae.audio.blocks import Audio, open_blocks
-from kae.events import Detections, E, Timeline
+from kae.audio import AudioOptions
+from kae.audio.blocks import Audio, Stream, blocks_for_model, open_stream
+from kae.audio.downmix import Block
+from kae.events import Detections, E
 from kae.jobs import available_cores
 
 
@@ -23,16 +23,14 @@ class Analyser(ABC, Generic[E]):
         track: int | None = None,
         threads: int | None = None,
     ) -> Detections[E]:
-        """The events in a file, or in samples as [frame] or [frame, channel] at `rate`. It uses all cores."""
-        with open_blocks(audio, rate, self.rate, AudioOptions(channel, track)) as blocks:
-            events = list(self._events(blocks, False, threads or available_cores()))
-            if isinstance(blocks, AudioStream):
-                return Detections(events, blocks.name, blocks.timeline)
-        return Detections(events, None, Timeline(channel=channel, band=min(rate or self.rate, self.rate) / 2))
+        """The events at a path, in a binary file object, or in samples as [frame] or [frame, channel] at `rate`."""
+        with open_stream(audio, rate, self.rate, AudioOptions(channel, track)) as stream:
+            events = list(self._events(blocks_for_model(stream), False, threads or available_cores()))
+            return Detections(events, stream.name, stream.timeline)
 
-    def events(self, audio: AudioStream, threads: int = 1) -> Iterator[E]:
+    def events(self, audio: Stream, threads: int = 1) -> Iterator[E]:
         """Yield each event of an open stream, which is at the model's rate, once it is certain."""
-        return self._events(audio, audio.live, 1 if audio.live else threads)
+        return self._events(blocks_for_model(audio), audio.live, 1 if audio.live else threads)
 
     @abstractmethod
-    def _events(self, blocks: Iterable[Floats], live: bool, threads: int) -> Iterator[E]: ...
+    def _events(self, blocks: Iterable[Block], live: bool, threads: int) -> Iterator[E]: ...

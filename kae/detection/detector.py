@@ -8,9 +8,12 @@ import numpy as np
 
 from kae.arrays import Floats
 from kae.audio import Conditioner
+from kae.audio.blocks import check_band
+from kae.audio.downmix import Block
 from kae.detection.analyser import Analyser
 from kae.detection.decoder import Decoder, EventStream
-from kae.detection.windows import Window, Windows, map_windows
+from kae.detection.parts import PartScorer
+from kae.detection.windows import Window, Windows, in_order
 from kae.errors import UsageError
 from kae.events import Event
 from kae.model import Model, load_model
@@ -47,9 +50,9 @@ class Detector(Analyser[Event]):
     def score(self, samples: Floats) -> Floats:
         return self.scorer.scores(self.scorer.features(samples))
 
-    def _events(self, blocks: Iterable[Floats], live: bool, threads: int) -> Iterator[Event]:
+    def _events(self, blocks: Iterable[Block], live: bool, threads: int) -> Iterator[Event]:
         windows, events = Windows(self.scorer, live), EventStream(self.decoder)
-        for scores in map_windows(self.score, windows.over(blocks), threads):
+        for scores in in_order(PartScorer(self.model, self.score), windows.over(blocks), threads):
             yield from events.push(scores)
         yield from events.finish(windows.samples / self.scorer.rate)
 
@@ -60,6 +63,8 @@ class LiveStream:
     def __init__(self, detector: Detector, rate: int, channel: int | None) -> None:
         self._detector = detector
         self._conditioner = Conditioner(rate, detector.scorer.rate, channel)
+        check_band(None, rate, detector.rate)
+        self._score = PartScorer(detector.model, detector.score)
         self._windows = Windows(detector.scorer, live=True)
         self._events = EventStream(detector.decoder)
         self._finished = False
@@ -67,18 +72,21 @@ class LiveStream:
     def push(self, block: Floats) -> list[Event]:
         self._check_open()
         # Copied, since audio drivers reuse their buffers.
-        return self._decode(self._windows.push(self._conditioner.push(np.array(block))))
+        return self._decode(self._cut(self._conditioner.push_parts(np.array(block))))
 
     def finish(self) -> list[Event]:
         """End the stream, and get the remaining events."""
         self._check_open()
         self._finished = True
-        events = self._decode(self._windows.push(self._conditioner.flush()) + self._windows.finish())
+        events = self._decode(self._cut(self._conditioner.flush_parts()) + self._windows.finish())
         return events + self._events.finish(self._windows.samples / self._detector.scorer.rate)
 
     def _check_open(self) -> None:
         if self._finished:
             raise UsageError("the stream is finished; start another with Detector.stream")
 
+    def _cut(self, blocks: list[Block]) -> list[Window]:
+        return [window for block in blocks for window in self._windows.push(block)]
+
     def _decode(self, windows: list[Window]) -> list[Event]:
-        return [event for scores in map_windows(self._detector.score, windows) for event in self._events.push(scores)]
+        return [event for window in windows for event in self._events.push(self._score(window))]

@@ -1,5 +1,6 @@
 """Cuts a stream of samples into the overlapping windows that a scorer needs."""
 
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,9 +9,14 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from kae.arrays import Floats
+from kae.audio.downmix import Block, Mix
 
 WINDOW_SECONDS, WINDOW_FRAMES = 240.0, 16384
 LIVE_STEP_SECONDS = 0.25
+# A thread needs about 30 MB, and one reader cannot feed many more than these.
+MAX_THREADS = 8
+MAX_BYTES_IN_HAND = 160 << 20  # of the samples of the windows that threads work on
+_FULL_PARTS, _MOST_SHORTENING = 4, 8  # more parts than these shorten a window, by at most this factor
 
 
 class Framed(Protocol):
@@ -25,8 +31,9 @@ class Framed(Protocol):
 
 
 class Window(NamedTuple):
-    samples: Floats
+    samples: Floats  # [sample], or [sample, part]
     wanted: slice  # the frames that are new; the others are context
+    powers: Floats | None = None  # [new frame, part], if there are parts; 0 where one is not in use
 
 
 class Windows:
@@ -37,56 +44,84 @@ class Windows:
         self._period = getattr(framed, "period", 1)
         per_second = framed.rate / framed.hop
         self._most = max(1, min(WINDOW_FRAMES, round(WINDOW_SECONDS * per_second)))
-        self._least = min(self._most, max(1, round(LIVE_STEP_SECONDS * per_second))) if live else self._most
+        self._live_step = max(1, round(LIVE_STEP_SECONDS * per_second)) if live else self._most
         self._blocks: list[Floats] = []
+        self._powers: list[tuple[int, Floats | None]] = []  # of each block with new frames, after its first sample
+        self._parts = 0  # the most so far, since a broadcast may change between mono, stereo and surround
         self._first = 0  # the frame at which the blocks begin
         self._next = 0
         self.samples = 0
 
-    def push(self, block: Floats) -> list[Window]:
-        self._blocks.append(block)
-        self.samples += len(block)
-        return self._cut(self.samples // self._hop - self._after, self._least)
+    def push(self, block: Block) -> list[Window]:
+        samples, powers = (block.parts, block.powers) if isinstance(block, Mix) else (block, None)
+        self._blocks.append(samples)
+        self._powers.append((self.samples, powers))
+        self._parts = max(self._parts, 0 if powers is None else len(powers))
+        self.samples += len(samples)
+        return self._cut(self.samples // self._hop - self._after, self._live_step)
 
     def finish(self) -> list[Window]:
         return self._cut(-(-self.samples // self._hop), 1)
 
     def _cut(self, ready: int, least: int) -> list[Window]:
+        most = max(1, round(self._most / min(max(1, self._parts / _FULL_PARTS), _MOST_SHORTENING)))
+        least = min(least, most)
         if ready - self._next < least:
             return []
-        held = self._blocks[0] if len(self._blocks) == 1 else np.concatenate(self._blocks)
+        blocks = [self._widened(block) for block in self._blocks] if self._parts else self._blocks
+        held = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
         windows = []
         while ready - self._next >= least:
-            end = min(ready, self._next + self._most)
+            end = min(ready, self._next + most)
             windows.append(
                 Window(
                     held[: (end + self._after - self._first) * self._hop],
                     slice(self._next - self._first, end - self._first),
+                    self._frame_powers(end) if self._parts else None,
                 )
             )
             first = max(0, end - self._before) // self._period * self._period
             held = held[(first - self._first) * self._hop :]
             self._first, self._next = first, end
         self._blocks = [held]
+        del self._powers[: bisect_right(self._powers, self._next * self._hop, key=lambda entry: entry[0]) - 1]
         return windows
 
-    def over(self, blocks: Iterable[Floats]) -> Iterator[Window]:
+    def _frame_powers(self, end: int) -> Floats:
+        """A frame goes by the block in which it begins. A mono block is the first part."""
+        table = np.zeros((len(self._powers), self._parts), np.float32)
+        for row, (_, powers) in zip(table, self._powers, strict=True):
+            row[: 1 if powers is None else len(powers)] = 1 if powers is None else powers
+        starts = [start for start, _ in self._powers]
+        return table[np.searchsorted(starts, np.arange(self._next, end) * self._hop, "right") - 1]
+
+    def _widened(self, block: Floats) -> Floats:
+        block = block[:, None] if block.ndim == 1 else block
+        missing = self._parts - block.shape[1]
+        return np.pad(block, ((0, 0), (0, missing))) if missing else block
+
+    def over(self, blocks: Iterable[Block]) -> Iterator[Window]:
         for block in blocks:
             yield from self.push(block)
         yield from self.finish()
 
 
 def map_windows(compute: Callable[[Floats], Floats], windows: Iterable[Window], threads: int = 1) -> Iterator[Floats]:
-    """Compute each window's new frames, in order, with at most a window in hand for each thread and one to spare."""
+    """Compute the new frames of each window of mono audio."""
+    return in_order(lambda window: compute(window.samples)[window.wanted], windows, threads)
+
+
+def in_order(compute: Callable[[Window], Floats], windows: Iterable[Window], threads: int = 1) -> Iterator[Floats]:
+    """Compute on threads, with at most a window in hand for each and one to spare."""
     if threads == 1:
-        yield from (compute(window.samples)[window.wanted] for window in windows)
+        yield from map(compute, windows)
         return
-    waiting: deque[tuple[Future[Floats], slice]] = deque()
+    threads = min(threads, MAX_THREADS)
+    waiting: deque[Future[Floats]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for window in windows:
-            waiting.append((pool.submit(compute, window.samples), window.wanted))
-            if len(waiting) > threads:
-                result, wanted = waiting.popleft()
-                yield result.result()[wanted]
-        for result, wanted in waiting:
-            yield result.result()[wanted]
+            waiting.append(pool.submit(compute, window))
+            while len(waiting) > min(threads, max(1, MAX_BYTES_IN_HAND // window.samples.nbytes)):
+                yield waiting.popleft().result()
+        for result in waiting:
+            yield result.result()

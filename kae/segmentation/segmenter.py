@@ -6,8 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from kae.arrays import Floats
-from kae.audio import AudioOptions, AudioStream
-from kae.audio.blocks import Audio, open_blocks
+from kae.audio import AudioOptions
+from kae.audio.blocks import Audio, Stream, blocks_for_model, open_stream
+from kae.audio.downmix import mono
 from kae.classification.classifier import Classifier, load_classifier
 from kae.detection.windows import Windows, map_windows
 from kae.events import Event
@@ -37,13 +38,14 @@ class Segmenter:
     def segment(
         self, audio: Audio, rate: int | None = None, *, channel: int | None = None, track: int | None = None
     ) -> list[Event]:
-        """The segments that tile a file, or samples as [frame] or [frame, channel] at `rate`."""
-        with open_blocks(audio, rate, self.rate, AudioOptions(channel, track)) as blocks:
-            return list(self._events(blocks, False, 1))
+        """The segments that tile a file, given by path or as an object, or samples at `rate`."""
+        with open_stream(audio, rate, self.rate, AudioOptions(channel, track)) as stream:
+            return list(self.events(stream))
 
-    def events(self, audio: AudioStream, threads: int = 1) -> Iterator[Event]:
+    def events(self, audio: Stream, threads: int = 1) -> Iterator[Event]:
         """Yield each segment of an open stream, which is at the segmenter's rate, once its end is certain."""
-        return self._events(audio, audio.live, 1 if audio.live else threads)
+        blocks = blocks_for_model(audio) if self.classifier else audio.parts()
+        return self._events(map(mono, blocks), audio.live, 1 if audio.live else threads)
 
     def _events(self, blocks: Iterable[Floats], live: bool, threads: int) -> Iterator[Event]:
         tape = _Tape()
