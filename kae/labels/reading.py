@@ -24,6 +24,8 @@ def read_labels(path: str | Path, without: Iterable[Path | None] = ()) -> dict[s
     If `path` is a folder, those of `without` that lie inside it are no part of it.
     """
     path = Path(path)
+    if path.name in ("segments", "utt2label") and path.with_name("utt2label").is_file():
+        path = path.parent  # one has the times, and the other the labels
     return read_reference(path) if is_data_dir(path) else _joined(_read(path, without, labelled=True))
 
 

@@ -64,7 +64,8 @@ def test_a_segment_to_the_end_takes_its_length_from_wav_scp(tmp_path, end):
     with pytest.raises(KaeError, match="no utt2label"):
         read_labels(tmp_path)
     (tmp_path / "utt2label").write_text("u1 dog\nu2 cat\n")
-    assert read_labels(tmp_path) == {str(tmp_path / "a.wav"): [Event(0, 1, "dog"), Event(1.5, 2.5, "cat")]}
+    for path in (tmp_path, tmp_path / "segments", tmp_path / "utt2label"):
+        assert read_labels(path) == {str(tmp_path / "a.wav"): [Event(0, 1, "dog"), Event(1.5, 2.5, "cat")]}
 
 
 @pytest.mark.parametrize("name", ["r1", "/gone/take.wav", "take.flac"])
