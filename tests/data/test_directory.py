@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from kae.audio import write_audio
 from kae.data import DataDir, Utterance, make_ids, read_data_dir
+from kae.data.directory import read_backgrounds
 from kae.errors import KaeError
 
 
@@ -65,6 +66,15 @@ def test_the_bad_line_is_named(data, tmp_path, name, text, message):
         read_data_dir(tmp_path, check_audio=True)
 
 
+def test_tables_as_windows_saves_and_joins_them(data, tmp_path):
+    (tmp_path / "utt2label").write_text("\ufeffB car crash\r\n\ufeffa NA\r\n", encoding="utf-8")
+    (tmp_path / "backgrounds.txt").write_text("\ufeffrain \r\n\r\n car crash\t\r\n", encoding="utf-8")
+    assert (read_data_dir(tmp_path), read_backgrounds(tmp_path)) == (data, ["rain", "car crash"])
+    (tmp_path / "utt2label").write_text("B x\na café\n", encoding="cp1252")
+    with pytest.raises(KaeError, match=r"utt2label:2: .*UTF-8"):
+        read_data_dir(tmp_path)
+
+
 def test_what_would_not_read_back_is_not_written(data, tmp_path):
     for wrong in (
         DataDir({"r": tmp_path / "line\nbreak.wav"}, []),
@@ -86,3 +96,14 @@ def test_ids_are_unique_and_safe(paths):
     ids = make_ids(paths)
     assert len({key.casefold() for key in ids}) == len(paths)
     assert all(re.fullmatch(r"\w[\w.+-]*", key) for key in ids)
+
+
+def test_recordings_may_lie_in_an_archive(data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    wave = data.recordings["r"].read_bytes()
+    (tmp_path / "wav.ark").write_bytes(b"q " + wave + b"r " + wave)
+    (tmp_path / "wav.scp").write_text(f"r wav.ark:{len(wave) + 4}\n")
+    (tmp_path / "segments").write_text("B r 0 1\na r 0.5 -1\n")
+    read_data_dir(tmp_path).write(tmp_path / "copy")
+    monkeypatch.chdir(tmp_path / "copy")
+    assert read_data_dir(tmp_path / "copy", check_audio=True).utterances[1].end == 2
