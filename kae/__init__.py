@@ -31,6 +31,7 @@ _HOMES = {
     "train_classifier": "kae.classification.training",
     "Clip": "kae.augment",
     "read_labels": "kae.labels",
+    "read_regions": "kae.labels",
     "write_labels": "kae.labels",
     "score": "kae.scoring",
     "Event": "kae.events",

@@ -1,12 +1,13 @@
 """ESC-50 as it is downloaded: a set for each fold, one for ESC-10, and all the clips as `train`."""
 
-import csv
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from kae.errors import KaeError
 from kae.files import remove
+from kae.labels.delimited import read_records
+from kae.labels.file import read_text
 from kae.recipe.run import Run
 from kae.recipe.sets import DataSet, from_clips
 
@@ -36,14 +37,8 @@ def prepare(run: Run) -> dict[str, DataSet]:
 
 def read_rows(table: Path) -> Iterator[list[str]]:
     """The cells of `COLUMNS`, also after a spreadsheet has saved the table."""
-    lines = table.read_text(encoding="utf-8-sig", errors="replace").split("\n")
-    rows = csv.reader(lines, delimiter=max(",;\t", key=lines[0].count), skipinitialspace=True)
-    titles = [title.strip().lower() for title in next(rows)]
-    if missing := [column for column in COLUMNS if column not in titles]:
-        raise KaeError(f"{table}:1: expected the release's header, but this line has no column {', '.join(missing)}")
-    for row in filter(lambda row: "".join(row).strip(), rows):
-        cells = dict.fromkeys(COLUMNS, "") | dict(zip(titles, map(str.strip, row), strict=False))
+    for line, cells in read_records(read_text(table), table, COLUMNS):
         for column, (pattern, meaning) in COLUMNS.items():
             if not re.fullmatch(pattern, cells[column]):
-                raise KaeError(f"{table}:{rows.line_num}: expected {meaning} as {column}, found {cells[column][:40]!r}")
+                raise KaeError(f"{table}:{line}: expected {meaning} as {column}, found {cells[column][:40]!r}")
         yield [cells[column] for column in COLUMNS]

@@ -26,6 +26,7 @@ _TITLES = {
 }
 _ROLES = {title: (role, rank) for role, titles in _TITLES.items() for rank, title in enumerate(titles.split())}
 _SURELY_LABELS = {"eventlabel", "annotation"}  # kae's own titles, below which even 1.5 is a class
+_REMARKS = {"remark", "note", "comment"}
 _NEVER_A_LABEL = re.compile(r"|view|channel|index|id|#|unnamed.*|.*\)|(beg|begin|end) .*", re.IGNORECASE)
 
 # ELAN's time formats, the most exact first. It adds them to a title, as in "Begin Time - ss.msec".
@@ -66,15 +67,15 @@ def header_layout(header: Row, sample: Sequence[Row], found: Collector) -> Layou
     if elan_format := _elan_format(titles):
         return _elan_layout(titles, elan_format, sample, found)
     columns = _titled_columns(header, titles, found)
-    is_markers = "name" in titles and ("timeformat" in titles or header[0] == "#")  # of Audition, or of Reaper
+    is_markers = "name" in titles and ("timeformat" in titles or "#" in header)  # of Audition, or of Reaper
     if "infile" in titles and "onset" not in columns and "offset" in columns:  # Kaleidoscope's is from the file's start
         columns["onset"] = columns.pop("offset")
         columns |= _present(titles, parent="indir", folder="folder")
     columns |= _present(titles, time_format="timeformat", species_code="speciescode")
     _check_times(columns, found)
     sample = [cells for cells in sample if is_time(cell_at(cells, columns["onset"]))]
-    if is_markers and header[0] == "#":
-        columns["marker"] = 0
+    if is_markers and "#" in header:
+        columns["marker"] = header.index("#")
         _check_reaper_times(columns, sample, found)
 
     unknown = [i for i, title in enumerate(titles) if title not in _ROLES and not _NEVER_A_LABEL.fullmatch(header[i])]
@@ -111,7 +112,7 @@ def _check_times(columns: Columns, found: Collector) -> None:
 
 def _check_reaper_times(columns: Columns, sample: Sequence[Row], found: Collector) -> None:
     """Reaper writes the ruler's unit without naming it, and gives seconds their decimals."""
-    rows = [cells for cells in sample if re.fullmatch(r"[RM]\d+", cells[0])]
+    rows = [cells for cells in sample if re.fullmatch(r"[RM]\d+", cell_at(cells, columns["marker"]))]
     times = [cell_at(cells, columns[role]) for cells in rows for role in columns.keys() & {"onset", "offset"}]
     if "".join(times).isdigit():
         raise found.error("Reaper's whole numbers may be samples or frames; export with the ruler set to seconds")
@@ -137,7 +138,7 @@ def _choose_labels(columns: Columns, header: Row, unknown: list[int], sample: Se
                 found.warn(f"{cause}; name one event_label to choose")
         return
     columns.pop("label", None)
-    guesses = with_words(unknown) or [index for index in unknown if not values(index)]
+    guesses = _without_remarks(with_words(unknown) or [index for index in unknown if not values(index)], titles)
     if "selection" in columns and len(guesses) == 1:
         columns["label"] = guesses[0]  # Raven's users name their annotation column freely
     elif guesses:
@@ -150,6 +151,11 @@ def _choose_labels(columns: Columns, header: Row, unknown: list[int], sample: Se
         )
 
 
+def _without_remarks(indices: list[int], titles: Row) -> list[int]:
+    """A column of remarks holds the labels only if no other can."""
+    return [index for index in indices if titles[index].removesuffix("s") not in _REMARKS] or indices
+
+
 def _elan_format(titles: Row) -> str | None:
     return next((name for name in _ELAN_FORMATS if _ELAN_TIMES["onset"] + name in titles), None)
 
@@ -160,7 +166,7 @@ def _elan_layout(titles: Row, elan_format: str, sample: Sequence[Row], found: Co
     _check_times(columns, found)
     columns |= _present(titles, name="filename") | _present(titles, name="file") | _present(titles, name="filepath")
     others = _NOT_TIERS | {title + name for title in _ELAN_TIMES.values() for name in _ELAN_FORMATS}
-    tiers = [index for index, title in enumerate(titles) if title not in others]
+    tiers = _without_remarks([index for index, title in enumerate(titles) if title not in others], titles)
     if "annotation" in titles and {"tier", "tiername"} & set(titles):
         tiers = [titles.index("annotation")]
     sample = [cells for cells in sample if is_time(cell_at(cells, columns["onset"]))]

@@ -15,6 +15,7 @@ from kae.labels.names import without_extension
 DELIMITERS = "\t;,| "
 _LINES_SEARCHED = 1000
 _LONGEST_TITLE = 10  # lines
+_QUOTED_TAB = re.compile(r'\t"[^"\t\n]+\t[^"\n]+"(?:\t|$)', re.MULTILINE)
 _SECONDS = re.compile(r"[ _(\[](s|secs?|seconds)[)\]]?$")
 
 Row = list[str]
@@ -29,14 +30,14 @@ class Table:
     delimiter: str
     first: Row  # the header, or else the first row of values
     first_line: int
-    begins_quoted: bool
+    is_quoted: bool  # plainly so, as by a spreadsheet
 
     def rows(self, skip: int, *, quotes: bool = True) -> Iterator[tuple[int, Row]]:
         """The line and the cells of each row after the first `skip` lines, less blank ones.
 
         Some programs that write tabs never quote. With `quotes=False`, a quotation mark in such a file is text.
         """
-        quotechar = '"' if quotes or self.begins_quoted or self.delimiter != "\t" else None
+        quotechar = '"' if quotes or self.is_quoted or self.delimiter != "\t" else None
         lines: Iterator[str] = islice(io.StringIO(self.text), skip, None)
         if '" ' in self.text:  # a strict reader refuses spaces after a closing quote
             lines = (line.rstrip(" \n") + "\n" for line in lines)
@@ -44,7 +45,7 @@ class Table:
         line = skip + 1
         try:
             for cells in map(_trimmed, reader):
-                if cells:
+                if cells and not (len(cells) == 1 and cells[0].startswith("```")):  # a fence of Markdown
                     yield line, cells
                 line = skip + reader.line_num + 1
         except csv.Error as error:
@@ -87,6 +88,7 @@ def cell_at(cells: Row, index: int) -> str:
 
 
 def _possible_tables(text: str, path: Path, is_first: Callable[[Row], bool]) -> Iterator[Table]:
+    holds_quoted_tab = '"' in text and _QUOTED_TAB.search(text) is not None
     for number, line in enumerate(io.StringIO(text), 1):
         # Any number of recordings without events may come first.
         if number > _LINES_SEARCHED and without_extension(line.strip()) == line.strip():
@@ -97,7 +99,7 @@ def _possible_tables(text: str, path: Path, is_first: Callable[[Row], bool]) -> 
             reader = csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True)
             cells = _trimmed(next(reader))
             if is_first(cells):
-                yield Table(path, text, delimiter, cells, number, line.startswith('"'))
+                yield Table(path, text, delimiter, cells, number, holds_quoted_tab or line.startswith('"'))
                 break
 
 

@@ -53,7 +53,7 @@ def _by_recording(
     found = {name: Detections[Event]([], name, Timeline(duration)) for name, duration in durations.items()}
     absent = {"event_label": UNLABELLED} | ({} if "onset" in columns else {"onset": 0.0, "offset": 0.0})
     for record in records:
-        fields = absent | record
+        fields: dict[str, Any] = absent | record
         name, onset, offset, label = (fields.pop(key) for key in ("filename", "onset", "offset", "event_label"))
         scores = fields.pop("confidence", None), fields.pop("log_prob", None)
         event = _event_with(tuple(fields))(onset, offset, label, *scores, **fields)

@@ -127,7 +127,7 @@ def _check_labels(layout: Layout, sample: Sequence[Row], found: Collector) -> No
     may_be_durations = len(set(labels)) > 1 or not labels[0].isdigit()
     if may_be_durations and all(_times_agree([cells[onset], cells[offset], cells[label]], 1, 3) for cells in rows):
         raise found.error(f"{labels[0]!r} is a duration, and the rows have no labels; add a column of labels")
-    words_follow = not layout.by_program and any(is_words(cell_at(cells, label + 1)) for cells in rows)
+    words_follow = any(is_words(cell) and not cell.endswith(".eaf") for cells in rows for cell in cells[label + 1 :])
     by_audacity = layout.by_program and onset == 0
     if words_follow or (are_measurements(labels) and not by_audacity):
         raise found.error(f"{labels[0]!r} looks like a measurement, not a label; {_ADD_A_HEADER}")

@@ -22,7 +22,7 @@ from kae.labels.totals import Totals, is_total_word
 
 _SAMPLE_ROWS = 1000
 _UNIT = re.compile(r"[(\[]?(s|secs?|seconds)[)\]]?")
-_COMMENTS = ("# ", "```", "#file:", '"#file:')  # ELAN lists its media files in the last two ways
+_COMMENTS = ("# ", "#file:", '"#file:')  # ELAN lists its media files in the last two ways
 _TIMES = ("onset", "offset", "duration", "file_offset")
 
 Rows = Iterator[tuple[int, Row]]
@@ -83,7 +83,8 @@ def _rows_without_header(table: Table, layout: Layout, found: Collector) -> Rows
             continue  # Audacity's frequency range for the label above
         if line < table.first_line and len(cells) == 1 and without_extension(cells[0]) == cells[0]:
             continue  # a title
-        if line < table.first_line and (len(cells) > 1 or "name" not in layout.columns):
+        is_name_alone = len(cells) == 1 and "name" in layout.columns
+        if line < table.first_line and not is_name_alone and not any(map(is_time, cells)):
             found.line = line
             raise found.error("neither a row with times nor a header; name the columns onset, offset and event_label")
         yield line, cells
@@ -102,7 +103,7 @@ def _read_rows(rows: Callable[[], Rows], table: Table, layout: Layout, found: Co
     for line, cells in _unusual_rows(rows(), layout, found) if has_short_cut else rows():
         found.line = line
         row = {role: cell_at(cells, index) for role, index in layout.columns.items()}
-        if _UNIT.fullmatch(row["onset"]):
+        if _UNIT.fullmatch(row["onset"]) or (row["onset"] == "-" and set(cells) <= {"", "-"}):
             continue  # a row of units below the header
         for role in row.keys() & _TIMES if mark else ():
             row[role] = without_thousands(row[role], mark)

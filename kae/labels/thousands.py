@@ -9,6 +9,7 @@ from kae.labels.collector import Collector, parse_seconds, ungrouped
 from kae.labels.delimited import Table
 
 _DOUBTFUL = re.compile(r"([1-9]\d{0,2}([.,])\d{3})\s*(?:s|secs?)?")
+_MAYBE_DOUBTFUL = re.compile(r"[.,]\d{3}(?!\d)")
 
 Numbers = Iterable[tuple[int, str, list[str]]]  # the line, the recording and the numbers of each row
 
@@ -54,6 +55,8 @@ def may_hold_commas(table: Table) -> bool:
 
 def thousands_mark(numbers: Numbers, table: Table, found: Collector) -> str:
     """The mark that stands between thousands, if any. A table that leaves it open is refused."""
+    if not _MAYBE_DOUBTFUL.search(table.text):
+        return ""
     survey, has_commas = _Survey(), may_hold_commas(table)
     for line, recording, texts in numbers:
         for text in texts:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache
 from statistics import fmean, median
 
 from kae.events import Event
@@ -16,6 +17,7 @@ _WORDS = (
     "итого всего сумма 合計 合计 総計 总计 小計 平均 합계"
 )
 _WORD = re.compile(rf"\b(?:grand |sub-? ?|sous-)?(?:{'|'.join(_WORDS.split())})\b", re.IGNORECASE)
+_search = lru_cache(maxsize=1024)(_WORD.search)  # labels and names repeat
 # What may stand beside the word, as in "Total duration (s):".
 _QUALIFIER = re.compile(r"\([^()]*\)|\b(?:of|all|duration|time|length|events|général|general)\b", re.IGNORECASE)
 _IN_EVERY_EVENT = ("name", "label", "selection", "marker", "time_format")  # of a table that has these columns
@@ -46,7 +48,7 @@ class Totals:
 
     def _word(self, text: str) -> str | None:
         """The word in `Total`, `Total time:` or a spreadsheet's `dog Total`, but not in `total silence`."""
-        word = _WORD.search(text) if len(text) <= _LONGEST_TOTAL else None
+        word = _search(text) if len(text) <= _LONGEST_TOTAL else None
         if not word:
             return None
         rest = (text[: word.start()] + text[word.end() :]).strip(" :=*-")

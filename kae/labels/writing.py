@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from itertools import product
@@ -161,7 +161,9 @@ def _stems(names: Sequence[str]) -> dict[str, str]:
 def _distinct_tails(paths: list[list[str]]) -> list[str]:
     """As few folders as tell the paths apart and, only if folders do not, the extensions too."""
     depths = range(1, max(map(len, paths)) + 1)
-    for fold, shorten, depth in product((str.casefold, str), (without_extension, str), depths):
+    folds: list[Callable[[str], str]] = [str.casefold, str]
+    shortenings: list[Callable[[str], str]] = [without_extension, str]
+    for fold, shorten, depth in product(folds, shortenings, depths):
         tails = [shorten("/".join(parts[-depth:])) for parts in paths]
         if len(set(map(fold, tails))) == len(tails):
             return tails

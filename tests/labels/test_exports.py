@@ -52,6 +52,12 @@ def test_elan_over_several_files(read):
     assert read(tabs(*rows)) == {"/x/dog.eaf": [(1, 3, '"dog" far')], "/x/cat.eaf": [(65, 67.5, '"cat" far')]}
 
 
+def test_exports_that_went_through_a_spreadsheet(read):
+    assert read('Sounds\t\t1\t3\t2\t"dog\tfar"\n') == {"labels": [(1, 3, "dog\tfar")]}
+    assert read("Begin Time - ss.msec;End Time - ss.msec;Sounds;Remarks\n1;3;dog;checked\n") == {"labels": EVENTS[:1]}
+    assert read("Name;Start;End;#\ncat;65;67,5;R1\n") == {"labels": EVENTS[1:]}
+
+
 def test_a_recording_before_a_duration_is_no_tier(read):
     assert read("a.wav\t1\t3\t2\tdog\nb.wav\t0\t600\t600\tcat\n") == {"a.wav": EVENTS[:1], "b.wav": [(0, 600, "cat")]}
 

@@ -33,6 +33,7 @@ EVENTS = [(1, 3, "dog"), (5, 8, "cat")]
         "a.wav\t1\t3\t440\tdog\n",
         "1.5\t3.5\t440.0\tdog\n",
         "Sounds\t\t1.0\t3.0\t2.0\n",
+        "Sounds\t\t1.0\t3.0\t2.0\tdog\nSounds\t\t5.0\t7.0\t1.0\tcat\n",  # an end was edited
     ],
 )
 def test_numbers_are_not_taken_for_labels(read, content):
@@ -41,7 +42,8 @@ def test_numbers_are_not_taken_for_labels(read, content):
 
 
 @pytest.mark.parametrize(
-    "content", [RAVEN.format("Purity\tBird\tCount", "0.43\tdog\t2"), "event,start,end,category\n1,1,3,dog\n"]
+    "content",
+    [RAVEN.format("Purity\tBird\tCount\tNotes", "0.43\tdog\t2\tfar"), "event,start,end,category\n1,1,3,dog\n"],
 )
 def test_words_are_found_among_numbers(read, content):
     assert read(content) == {"labels": EVENTS[:1]}

@@ -30,6 +30,8 @@ SAME_AS_CLEAN = {
     "title": "Field notes, 3 May 2024\t\t\t\n\n" + CLEAN,
     "titles like rows": "Plot 3 2024\nSound events from start to end\n" + CLEAN,
     "units": HEADER + "\t(s)\t(s)\t\n" + ROWS,
+    "dashes as units": HEADER + "\t-\t-\t\n" + ROWS,
+    "fenced": f"```tsv\n{CLEAN}```\n",
     "blank rows": CLEAN.replace("\n", "\n\n\t\t\t\n"),
     "trailing delimiters": CLEAN.replace("\n", "\t\t\n"),
     "comment": CLEAN + "# checked twice\n",
@@ -61,6 +63,7 @@ REFUSED = {
     "doubled column": ("onset\tonset\toffset\n", ":1: two columns are named 'onset'"),
     "latin-1": ((CLEAN + "c.wav\t1\t2\tcafé\n").encode("latin-1"), ":4: not text in UTF-8"),
     "prose": ("Dear Ann,\nhere are the labels.\n", ":1: not a label table"),
+    "bad first row": ("NaN\t2\tdog\n3\t4\tcat\n", ":1: the onset 'NaN' is not a time"),
     "no labels": ("1\t2\n3\t4\n", ": the rows have times but no labels"),
 }
 
