@@ -1,11 +1,12 @@
 """Finds the recordings that a command line names."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from kae.audio.sources import ShellCommand, Source
+from kae.audio.sources import ArchiveEntry, ShellCommand, Source, file_status
 from kae.errors import KaeError
 from kae.keyed import Row, read_table
 
@@ -31,12 +32,18 @@ def find_recordings(arguments: Iterable[str | Path], allow_pipes: bool = False) 
 
 
 def media_files(folder: str | Path) -> list[str]:
-    """The audio and video files at any depth, sorted, without hidden ones. Links are followed, but not in circles."""
+    """The audio and video files at any depth, sorted, without hidden ones. Links are followed, but not in circles.
+
+    A broken link or a folder that cannot be listed is given too, so that it fails alone when it is opened.
+    """
     return sorted(_walk(str(folder), frozenset()))
 
 
-def source_of(row: Row, allow_pipes: bool) -> Path | ShellCommand:
+def source_of(row: Row, allow_pipes: bool) -> Path | ShellCommand | ArchiveEntry:
     """Read a value of a wav.scp. As in Kaldi, a relative path starts from the current folder."""
+    entry = re.fullmatch(r"(.+):([0-9]{1,18})", row.value)
+    if entry and not os.path.lexists(row.value):
+        return ArchiveEntry(Path(entry[1]), int(entry[2]))
     if not row.value.endswith("|"):
         return Path(row.value)
     if not allow_pipes:
@@ -56,13 +63,22 @@ def _expand(argument: str, allow_pipes: bool) -> list[Recording]:
     return found
 
 
-def _walk(folder: str, above: frozenset[Path]) -> Iterator[str]:
-    if (real := Path(folder).resolve()) in above:
+def _walk(folder: str, above: frozenset[str]) -> Iterator[str]:
+    if (real := os.path.realpath(folder)) in above:
         return
-    for entry in list(os.scandir(folder)):
+    try:
+        entries = list(os.scandir(folder))
+    except OSError:
+        if not (above or os.path.isdir(folder)):  # noqa: PTH112
+            raise
+        yield folder
+        return
+    for entry in entries:
         if entry.name.startswith("."):
             continue
-        if entry.is_dir():
+        suffix = entry.name[entry.name.rfind(".") :].lower() if "." in entry.name else ""
+        is_broken = entry.is_symlink() and file_status(entry.path) is None
+        if not is_broken and entry.is_dir():
             yield from _walk(entry.path, above | {real})
-        elif entry.name[entry.name.rfind(".") :].lower() in MEDIA_SUFFIXES:
+        elif suffix in MEDIA_SUFFIXES or (is_broken and not suffix):  # the latter may have been a folder
             yield entry.path

@@ -1,3 +1,5 @@
+import errno
+import os
 from pathlib import Path
 
 import pytest
@@ -44,3 +46,25 @@ def test_one_key_for_two_files_is_refused():
     Path("2.scp").write_text("a b.wav\n")
     with pytest.raises(KaeError, match=r"2\.scp: the name 'a' already stands for a\.wav"):
         find_recordings(["1.scp", "2.scp"])
+
+
+def test_bad_links_and_closed_folders_fail_alone(kae, toy, monkeypatch):
+    Path("d/closed").mkdir(parents=True)
+    Path("d/good.wav").symlink_to(toy.wav)
+    for name, target in {"loop.wav": "loop.wav", "gone.wav": "x", "disk": "x", "notes.txt": "notes.txt"}.items():
+        Path("d", name).symlink_to(target)
+
+    def refusing(function):  # since modes do not stop root
+        def call(path, *arguments, **options):
+            if path == "d/closed":
+                raise PermissionError(errno.EACCES, "Permission denied")
+            return function(path, *arguments, **options)
+
+        return call
+
+    monkeypatch.setattr(os, "scandir", refusing(os.scandir))
+    monkeypatch.setattr(os, "open", refusing(os.open))
+    status, table, messages = kae("detect", "--model", toy.folder, "d", "--nj", 1, "--clips", "clips")
+    assert (status, table.count("d/good.wav")) == (1, len(toy.EVENTS))
+    assert "d/closed: Permission denied" in messages
+    assert "4 of 5 files failed: d/closed, d/disk, d/gone.wav, d/loop.wav" in messages

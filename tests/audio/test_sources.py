@@ -6,8 +6,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import soundfile
 
-from kae.audio import open_audio, probe, read_audio
+from kae.audio import find_recordings, open_audio, probe, read_audio
 from kae.errors import KaeError
 
 
@@ -50,3 +51,22 @@ def test_unusable_file_objects_are_refused_with_the_cause(clean, tmp_path):
                 probe(file)
     with pytest.raises(KaeError, match=r"clean\.wav: is closed"):
         probe(text)
+
+
+def test_entries_of_a_kaldi_archive_end_where_they_say(sound, tmp_path):
+    archive, table, expected = tmp_path / "wav.ark", [], {"a": sound[:9001], "b": sound[20000:], "c": sound[500:7000]}
+    with archive.open("wb") as file:
+        for key, samples in expected.items():
+            encoded = io.BytesIO()
+            soundfile.write(encoded, samples, 16000, format="FLAC" if key == "b" else "WAV")
+            file.write(f"{key} ".encode())
+            table.append(f"{key} {archive}:{file.tell()}\n")
+            file.write(b"AUDIO\3" + len(encoded.getvalue()).to_bytes(3, "little") if key == "b" else b"")
+            file.write(encoded.getvalue())
+    soundfile.write(tmp_path / "take:12", expected.setdefault("d", sound[:800]), 16000, format="WAV")
+    (tmp_path / "wav.scp").write_text("".join(table) + f"d {tmp_path}/take:12\nwrong {archive}:3\n")
+    *recordings, wrong = find_recordings([tmp_path / "wav.scp"])
+    for (_, source), samples in zip(recordings, expected.values(), strict=True):
+        np.testing.assert_array_equal(read_audio(source, None), samples)
+    with pytest.raises(KaeError, match=r"wav\.ark:3: no audio begins at this offset"):
+        probe(wrong.source)
