@@ -3,6 +3,7 @@
 import io
 import os
 import stat
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 
@@ -10,6 +11,7 @@ from kae.errors import KaeError
 
 COPY_BYTES = 1 << 20
 _READ_AHEAD = 4096
+_REMEMBERED_BYTES = 1 << 22
 
 
 class ByteStream:
@@ -23,6 +25,7 @@ class ByteStream:
         self.descriptor: int | None = None  # of a file that holds just these bytes
         self._read_at = read_at
         self._ahead = bytearray()
+        self._behind: deque[tuple[int, bytes]] = deque()  # the last reads from a pipe, with their positions
 
     @classmethod
     def of_descriptor(cls, descriptor: int, name: str) -> "ByteStream":
@@ -64,8 +67,33 @@ class ByteStream:
             del self._ahead[:most]
         else:
             data = self._fetch(most)
+        if self.size is None and data:
+            self._behind.append((self.position, data))
+            while self._behind[0][0] < self.position - _REMEMBERED_BYTES:
+                self._behind.popleft()
         self.position += len(data)
         return data
+
+    def recall(self, position: int, count: int) -> bytes:
+        """Bytes that have been read already. A pipe gives none from more than a few megabytes back."""
+        if self.size is not None:
+            return self.peek(count, position - self.position)
+        data = b""
+        for begin, chunk in reversed(self._behind):
+            if begin < position + count:
+                data = chunk + data
+            if begin <= position:
+                return data[position - begin :][:count]
+        return b""
+
+    def find(self, wanted: bytes, begin: int) -> int | None:
+        """The first position from `begin` on that holds these bytes, as far as they can be recalled."""
+        step = _READ_AHEAD
+        while len(window := self.recall(begin, step + len(wanted) - 1)) >= len(wanted):
+            if (found := window.find(wanted)) >= 0:
+                return begin + found
+            begin, step = begin + step, min(2 * step, COPY_BYTES)
+        return None
 
     def advance_to(self, position: int) -> None:
         if self.size is not None:

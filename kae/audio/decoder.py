@@ -3,14 +3,19 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Protocol
+from typing import Literal, Protocol
+
+import numpy as np
 
 from kae.arrays import Floats
+from kae.errors import KaeError
 
 BLOCK_SAMPLES = 1 << 18  # over all channels; small enough to stay in the cache from reading to mixing
 
 # A sample rate, and samples as [frame, channel] in the decoder's own number type.
 Piece = tuple[int, Floats]
+# The kinds of WAV sample, by libsndfile's names.
+Depth = Literal["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +28,7 @@ class AudioInfo:
     frame_rate: Fraction | None = None  # of the video, if there is one
     timecode: str | None = None  # of the video's first frame
     time_reference: float | None = None  # seconds from midnight to the first sample, as a BWF file states them
+    depth: Depth = "FLOAT"  # what holds its samples without loss; lossy codecs give floats, which may pass full scale
 
 
 class Decoder(Protocol):
@@ -30,6 +36,18 @@ class Decoder(Protocol):
 
     def pieces(self, start: int) -> Iterator[Piece]:
         """Decode once, from `start` whole seconds on. Only a file can start later than 0."""
+
+
+def silence(frames: int, channels: int, number_type: np.dtype) -> np.ndarray:
+    return np.full((frames, channels), 128 if number_type == np.uint8 else 0, number_type)
+
+
+def lost_times(name: str, seconds: float | None = None) -> KaeError:
+    place = "" if seconds is None else f" at {seconds:.2f} s"
+    return KaeError(
+        f"{name}: damaged{place}, and the times of the audio after that cannot be known; "
+        "to do without them, convert the file with ffmpeg"
+    )
 
 
 def without_first(seconds: float, pieces: Iterable[Piece]) -> Iterator[Piece]:

@@ -7,11 +7,13 @@ from contextlib import ExitStack, suppress
 import soundfile
 
 from kae.arrays import Floats
+from kae.audio import ogg, time_reference
 from kae.audio.bytestream import ByteStream
-from kae.audio.decoder import BLOCK_SAMPLES, AudioInfo, Piece, without_first
+from kae.audio.decoder import BLOCK_SAMPLES, AudioInfo, Depth, Piece, without_first
 
 _UNKNOWN_FRAMES = 1 << 62
 _WHOLE_OGG_SAMPLES = 1 << 22
+_DEPTHS: dict[str, Depth] = {"PCM_S8": "PCM_U8", "PCM_16": "PCM_16", "PCM_24": "PCM_24"}
 
 
 def open_sndfile(stream: ByteStream, cleanup: ExitStack) -> "SndfileDecoder | None":
@@ -22,7 +24,9 @@ def open_sndfile(stream: ByteStream, cleanup: ExitStack) -> "SndfileDecoder | No
         sound = cleanup.enter_context(soundfile.SoundFile(source))
     except soundfile.LibsndfileError:
         return None
-    usable = sound.subtype != "OPUS" and 0 < sound.frames < _UNKNOWN_FRAMES
+    # Beyond stereo, libsndfile leaves Vorbis channels in their own order. FFmpeg gives them in that of WAV.
+    in_order = sound.format != "OGG" or sound.channels <= 2
+    usable = in_order and sound.subtype != "OPUS" and 0 < sound.frames < _UNKNOWN_FRAMES
     return SndfileDecoder(sound, stream, cleanup) if usable else None
 
 
@@ -31,7 +35,14 @@ class SndfileDecoder:
         self._sound = sound
         self._stream = stream
         self._cleanup = cleanup
-        self.info = AudioInfo(sound.samplerate, sound.channels, sound.frames / sound.samplerate)
+        first_sample = time_reference.in_ogg(stream) if sound.format == "OGG" else time_reference.in_flac(stream)
+        self.info = AudioInfo(
+            sound.samplerate,
+            sound.channels,
+            sound.frames / sound.samplerate,
+            time_reference=None if first_sample is None else first_sample / sound.samplerate,
+            depth=_DEPTHS.get(sound.subtype, "FLOAT"),
+        )
 
     def pieces(self, start: int) -> Iterator[Piece]:
         sound, rate = self._sound, self.info.rate
@@ -55,6 +66,8 @@ class SndfileDecoder:
             if sound.frames * sound.channels > _WHOLE_OGG_SAMPLES:
                 return
             step = sound.frames
+        elif sound.format == "OGG" and not ogg.is_intact(self._stream):
+            return
         if 0 < first < sound.frames:
             sound.seek(first)
         for position in range(first, sound.frames, step):

@@ -15,8 +15,9 @@ from functools import cache
 import numpy as np
 
 from kae.arrays import Floats
+from kae.audio import time_reference
 from kae.audio.bytestream import ByteStream
-from kae.audio.decoder import BLOCK_SAMPLES, AudioInfo, Piece
+from kae.audio.decoder import BLOCK_SAMPLES, AudioInfo, Depth, Piece
 from kae.errors import KaeError
 
 log = logging.getLogger(__name__)
@@ -25,9 +26,19 @@ MAX_HEADER_BYTES = 1 << 26
 MAX_HEADER_CHUNKS = 1000
 
 _PCM, _FLOAT, _A_LAW, _MU_LAW, _EXTENSIBLE = 1, 3, 6, 7, 0xFFFE
+# The format tag and the bytes per sample.
+ENCODINGS: dict[Depth, tuple[int, int]] = {
+    "PCM_U8": (_PCM, 1),
+    "PCM_16": (_PCM, 2),
+    "PCM_24": (_PCM, 3),
+    "PCM_32": (_PCM, 4),
+    "FLOAT": (_FLOAT, 4),
+    "DOUBLE": (_FLOAT, 8),
+}
 # By format tag and bytes per sample.
 _NUMBER_TYPES = {(_PCM, 1): "u1", (_PCM, 2): "<i2", (_PCM, 4): "<i4", (_FLOAT, 4): "<f4", (_FLOAT, 8): "<f8"}
-_ENCODINGS = {*_NUMBER_TYPES, (_PCM, 3), (_A_LAW, 1), (_MU_LAW, 1)}
+_DEPTHS: dict[tuple[int, int], Depth] = {encoding: depth for depth, encoding in ENCODINGS.items()}
+_DEPTHS |= {(_A_LAW, 1): "PCM_16", (_MU_LAW, 1): "PCM_16"}
 # What writers give for "unknown": at or just under the largest signed or unsigned length.
 _PLACEHOLDERS = (range(0x7FFF0000, 0x80000001), range(0xFFFF0000, 0x100000000))
 _ENDLESS = 1 << 62
@@ -67,12 +78,19 @@ class WavDecoder:
     def __init__(self, stream: ByteStream, header: _Header) -> None:
         self._stream = stream
         self._runs: Iterable[_Run] = _find_runs(stream, header)
+        first_sample = time_reference.in_wav(stream)
         duration = None
         if stream.size is not None:
             self._runs = list(self._runs)
             duration = sum(part.seconds(min(end, stream.size) - begin) for part, begin, end in self._runs)
             stream.position = 0
-        self.info = AudioInfo(header.rate, header.channels, duration)
+        self.info = AudioInfo(
+            header.rate,
+            header.channels,
+            duration,
+            time_reference=None if first_sample is None else first_sample / header.rate,
+            depth=_DEPTHS[header.tag, header.width],
+        )
 
     def pieces(self, start: int) -> Iterator[Piece]:
         stream, unwanted = self._stream, float(start)
@@ -148,7 +166,7 @@ def _parse_layout(chunk: bytes) -> tuple[int, int, int, int] | None:
     if tag == _EXTENSIBLE:
         (tag,) = struct.unpack_from("<H", chunk, 24)
     width = (bits + 7) // 8
-    plain = rate and channels and frame_bytes == channels * width and (tag, width) in _ENCODINGS
+    plain = rate and channels and frame_bytes == channels * width and (tag, width) in _DEPTHS
     return (tag, channels, rate, width) if plain else None
 
 

@@ -144,7 +144,7 @@ def test_tracks_frame_rate_and_timecode(encode, sound):
         "PICTURE IN IN -map 0 -map 1 -map 2 -filter:a:0 volume=0 -c:a pcm_s16le -r 30000/1001 -timecode 01:00:00;00",
     )
     assert (probe(path).frame_rate, probe(path).timecode) == (Fraction(30000, 1001), "01:00:00;00")
-    assert not read_audio(path, 16000).any()
+    assert not read_audio(path, 16000, options=AudioOptions(track=0)).any()
     np.testing.assert_array_equal(read_audio(path, 16000, options=AudioOptions(track=1)), sound)
     with pytest.raises(KaeError, match="no audio track 2; it has 2"):
         probe(path, AudioOptions(track=2))
