@@ -12,11 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from kae.arrays import Floats
+from kae.audio.bytestream import ByteStream
 from kae.audio.conditioner import Conditioner, check_format
 from kae.audio.decoder import AudioInfo, Decoder
 from kae.audio.decoders import open_decoder
 from kae.audio.downmix import Block, mono
-from kae.audio.sources import ByteStream, Source, open_bytes
+from kae.audio.sources import Source, open_bytes
 from kae.errors import KaeError
 from kae.events import Timeline
 from kae.files import replacing
@@ -50,6 +51,7 @@ class AudioStream:
         self.duration = decoder.info.duration
         self.samples_read = 0
         self.listeners: list[Callable[[Floats], object]] = []  # each is shown every block
+        self.source_listeners: list[Callable[[int, Floats], object]] = []  # and these every piece as it is decoded
         self._decoder = decoder
         self._channel = channel
 
@@ -87,6 +89,8 @@ class AudioStream:
             conditioner = Conditioner(rate, self.rate, self._channel, self.name)
             for _, block in pieces:
                 frames += len(block)
+                for listener in self.source_listeners:
+                    listener(rate, block)
                 yield from conditioner.push_parts(block)
             yield from conditioner.flush_parts()
         if not (frames or start):

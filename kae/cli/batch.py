@@ -88,7 +88,7 @@ def run_batch(
     if output and output.suffix and not (args.format or split_name(output.name)[1] or output.is_dir()):
         log.warning("%s: no format has this extension, so it is written as tsv; --format chooses another", output)
     names = [recording.name for recording in recordings]
-    clips = Clips(args.clips, recordings) if args.clips else None
+    clips = Clips(args.clips, recordings, args.force) if args.clips else None
     if output and args.output.endswith("/"):
         output.mkdir(parents=True, exist_ok=True)
     resumable = not _is_stream(output) and (len(recordings) > 1 or args.cmd == "slurm")
