@@ -15,10 +15,10 @@ SCRIPTS = {
     "squeue": """
         [[ " $* " == *" --all "* && -z $SQUEUE_PARTITION ]] || exit 0
         echo >>"$CLUSTER/looks"
-        if (($(wc -l <"$CLUSTER/looks") == 3)); then
-            env -i PATH="$PATH" SLURM_JOB_ID=7 bash "$CLUSTER/job" >&2
-        fi
-        echo "7 PD $REASON"
+        case $(($(wc -l <"$CLUSTER/looks"))) in
+            1 | 2) echo 7 PD InvalidAccount ;;
+            3) env -i PATH="$PATH" SLURM_JOB_ID=7 bash "$CLUSTER/job" >&2 ;;
+        esac
     """,
 }
 
@@ -30,7 +30,6 @@ def runner(tmp_path, monkeypatch):
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     monkeypatch.setenv("CLUSTER", str(tmp_path))
-    monkeypatch.setenv("REASON", "InvalidAccount")
     monkeypatch.setenv("SQUEUE_PARTITION", "another")
     monkeypatch.setattr("kae.jobs.slurm._RESULT_DELAY_SECONDS", 0)
     return Runner("slurm", 1, tmp_path / "log")

@@ -5,9 +5,11 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from kae.errors import KaeError, UsageError
 from kae.jobs import Runner, balance
@@ -43,6 +45,16 @@ def test_results_in_order_with_warnings_and_a_log_per_job(cmd, tmp_path, caplog)
 
 def test_the_pool_is_bounded():
     assert len(set(Runner("local", 2).map(lambda _: os.getpid(), range(20), "pids")) - {os.getpid()}) == 2
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_job_multiplies_matrices_on_one_thread(jobs):
+    def blas_threads(size):
+        np.eye(size) @ np.eye(size)
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2):
+        assert Runner("local", jobs).map(blas_threads, [2, 3], "threads") == [{1}, {1}]
 
 
 def test_the_first_error_stops_the_others_and_names_its_log(cmd, tmp_path, caplog, wait_until):
