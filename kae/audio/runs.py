@@ -48,11 +48,11 @@ class Gatherer:
         if self._shape is None:
             return self._append(frame, self._take_jump(frame))
         doubted_seconds = sum(held.samples / held.sample_rate for held in self._doubted) if self._doubted else 0.0
-        if abs(self._lead_of(frame, doubted_seconds)) > _MAX_OVERLAP or (self._doubted and frame.pts is None):
+        if abs(lead := self._lead_of(frame, doubted_seconds)) > _MAX_OVERLAP or (self._doubted and frame.pts is None):
             self._doubted.append(frame)
             return self._release() if doubted_seconds > _DOUBT_SECONDS else []
         if not self._doubted:
-            return self._append(frame, self._take_jump(frame))
+            return self._append(frame, 0.0 if abs(lead) < JITTER else lead)
         for held in self._doubted:  # the clock is back where it was
             held.pts = None
         self._doubted.append(frame)
