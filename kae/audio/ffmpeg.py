@@ -101,7 +101,7 @@ class FfmpegDecoder:
         ]
         lost_frames = 0
         for lost_before, packet in self._packets():
-            number = numbers[packet.stream_index]
+            number = numbers[packet.stream.index]  # before PyAV 19, `stream_index` is 0 in the last, empty packet
             if lost_before is None:
                 raise lost_times(self._name, gatherers[number].now)
             lost_frames += lost_before
