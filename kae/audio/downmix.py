@@ -42,10 +42,11 @@ def mono(block: Block) -> Floats:
 class Downmix:
     def __init__(self, rate: int, band: float, channels: int) -> None:
         self._grid = StepGrid(rate, band)
-        self._waiting = np.zeros((channels, 0), np.float32)
+        self._filling, self._filled = np.empty((channels, self._grid.length), np.float32), 0
         self._steps: deque[Step] = deque()
         self._watches = [ChannelWatch(channel) for channel in range(channels)]
         self._grouper = Grouper()
+        self._apart = False
         self._alive: set[int] = set()
         self._hissing_alike: list[int] | None = None
         self._maybe_lfe = {_LFE, channels - 1} if channels >= _SURROUND_CHANNELS else set()
@@ -54,15 +55,25 @@ class Downmix:
 
     def push(self, block: Floats, last: bool = False) -> list[Mix]:
         """Take float32 samples as [frame, channel], and give the steps that can be judged by now."""
-        samples, length = np.concatenate([self._waiting, block.T], axis=1), self._grid.length
-        whole = samples.shape[1] if last else samples.shape[1] // length * length
-        self._steps += [Step(samples[:, at : at + length].copy(), self._grid) for at in range(0, whole, length)]
-        self._waiting = samples[:, whole:]
+        mixes: list[Mix] = []
+        while len(block):
+            taken = min(len(block), self._grid.length - self._filled)
+            self._filling[:, self._filled : self._filled + taken] = block[:taken].T
+            self._filled, block = self._filled + taken, block[taken:]
+            if self._filled == self._grid.length:
+                self._steps.append(Step(self._filling, self._grid))
+                self._filling, self._filled = np.empty_like(self._filling), 0
+                mixes += self._release(last=False)
+        if last and self._filled:
+            self._steps.append(Step(self._filling[:, : self._filled], self._grid))
+        return mixes + self._release(last=True) if last else mixes
+
+    def _release(self, last: bool) -> list[Mix]:
         mixes = []
         while self._steps and (last or len(self._steps) >= SPAN or not self._must_wait()):
             span = [self._steps[index] for index in range(min(SPAN, len(self._steps)))]
             for watch in self._watches:
-                watch.follow(span)
+                watch.follow(span, self._apart)
             mixes.append(self._mix(self._steps.popleft()))
         return mixes
 
@@ -73,6 +84,7 @@ class Downmix:
         channels = range(len(self._watches))
         microphones = [channel for channel in channels if not self._watches[channel].technical] or list(channels)
         groups = self._grouper.groups(step, self._sounding(step, microphones))
+        self._apart = len(groups) > 1
         recipes = [{channel: 1.0} for channel in channels]
         powers = np.zeros(len(channels), np.float32)
         for group in self._without_lfe(step, groups):
@@ -94,7 +106,7 @@ class Downmix:
 
     def _sounding(self, step: Step, microphones: list[int]) -> list[int]:
         """Hiss counts only until another channel holds more, unless that one has the same hiss beneath it."""
-        powers = step.powers.tolist()
+        powers = step.powers
         lively = [channel for channel in microphones if not self._watches[channel].idle]
         if lively and self._hissing_alike is None:
             floors = np.median(step.bin_powers, axis=1)
@@ -131,5 +143,5 @@ def _mean_of(channels: list[int]) -> dict[int, float]:
 
 
 def _weighted_sum(samples: Floats, weights: dict[int, float]) -> Floats:
-    first, *others = (samples[channel] * weight for channel, weight in weights.items())
+    first, *others = (samples[c] if weight == 1 else samples[c] * weight for c, weight in weights.items())
     return sum(others, first)

@@ -1,5 +1,6 @@
 """Finds the channels that hear the same sounds, and whether their mean keeps those sounds."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,8 +15,9 @@ _ALIKE = 12.0  # whatever their waveforms, as in reverberation or between distan
 _PANNED = 18.0  # if their waveforms agree: the sources of a stereo mix
 _SLACK = 4.0  # by which a channel may fall short of another, and still hold all that the other does
 
+_NARROW = 0.9  # a correlation above which the mean loses nothing
 _COHERENT = 0.3  # unrelated channels reach 1/8, since a step has 8 frames
-_APART_STEPS, _CANCELLING_STEPS = 4, 60  # for which a finding holds
+_APART_STEPS, _COHERENT_STEPS, _CANCELLING_STEPS = 4, 12, 60  # for which a finding holds
 
 
 @dataclass
@@ -24,7 +26,8 @@ class Pair:
 
     apart: int = 0  # steps for which they count as hearing different things
     cancelling: int = 0  # steps for which their mean counts as comb-filtered
-    coherent: bool = True
+    coherent: int = 0  # steps for which their waveforms count as related
+    doubted: bool = True  # whether they differed in the last step, or have not met before
     surplus: float = 0.0  # dB that the second has beyond all that the first holds; negative the other way round
     sign: float = 1.0  # -1 if the second is mostly the first turned round
 
@@ -33,34 +36,44 @@ class Pair:
         if self.apart > 1:
             self.apart -= 1
             return
-        self._compare_waveforms(step, first, second)
+        correlation = step.correlation(first, second)
+        if abs(correlation) > 0.5:
+            self.sign = math.copysign(1, correlation)
+        # Most stereo is settled here, without the cost of spectra.
+        if correlation > _NARROW and step.treble_correlation(first, second) > _NARROW:
+            self.apart, self.doubted, self.coherent, self.surplus = 0, False, _COHERENT_STEPS, 0.0
+        else:
+            self._compare_phases(step, first, second)
+            self._compare_levels(step, first, second)
+
+    def _compare_levels(self, step: Step, first: int, second: int) -> None:
         differences = step.levels[second] - step.levels[first]
         least, most = float(differences.min()), float(differences.max())
         spread = most - least
         self.surplus = 0.0
         if spread > _COPY and min(most, -least) < _SLACK:
             self.surplus = most if most > -least else least
-        if not self.coherent:
-            apart = spread > _ALIKE
-        elif self.surplus:  # but a far louder channel may drown what the quiet one hears plainly
-            apart = abs(differences.mean()) > _ALIKE
+        if self.coherent and self.surplus:
+            # The louder channel has it all, unless it is so loud that it drowns what the other hears plainly.
+            excess = float(np.abs(differences).min()) - _SLACK
+        elif self.apart and not self.coherent:  # unrelated channels are now and then alike by chance
+            excess = spread - _COPY
         else:
-            apart = spread > (_ALIKE if self.cancelling else _PANNED)
-        self.apart = _APART_STEPS if apart else 0
+            excess = spread - (_PANNED if self.coherent == _COHERENT_STEPS and not self.cancelling else _ALIKE)
+        # A single step may differ a little by chance, as when an onset reaches one microphone just in time for it.
+        self.apart = _APART_STEPS if excess > (0 if self.doubted else _ALIKE) else 0
+        self.doubted = excess > 0
 
-    def _compare_waveforms(self, step: Step, first: int, second: int) -> None:
+    def _compare_phases(self, step: Step, first: int, second: int) -> None:
         cross = (step.spectra[first] * step.spectra[second].conj()).sum(axis=0)
         common = np.sqrt(step.bin_powers[first]) * np.sqrt(step.bin_powers[second]) + 1e-30
         # Between counting all bins alike, which noise would decide, and by their power, which the bass would.
         weights = np.sqrt(common)
         weights /= weights.sum()
         coherence = np.square(np.abs(cross) / common)
-        self.coherent = bool(coherence @ weights > _COHERENT)
+        self.coherent = _COHERENT_STEPS if coherence @ weights > _COHERENT else max(0, self.coherent - 1)
         if weights[(cross.real < -0.3 * common) & (coherence > 0.5)].sum() > 0.06:
             self.cancelling = _CANCELLING_STEPS
-        correlation = cross.real.sum() / np.sqrt(float(step.powers[first]) * float(step.powers[second]))
-        if abs(correlation) > 0.5:
-            self.sign = float(np.sign(correlation))
 
 
 @dataclass(frozen=True)
@@ -104,5 +117,5 @@ class Grouper:
         else:  # the loudest, but no changing back and forth between equals
             best = max(channels, key=lambda channel: step.powers[channel] * (4 if channel in self._best else 1))
         cancels = any(pair.cancelling for pair in pairs)
-        blurs = cancels or any(surpluses) or not all(pair.coherent for pair in pairs)
+        blurs = cancels or any(surpluses) or not all(pair.coherent == _COHERENT_STEPS for pair in pairs)
         return Group(channels, best, cancels, blurs, self._pairs[leader, first].sign)

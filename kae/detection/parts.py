@@ -9,7 +9,8 @@ from kae.detection.windows import Window
 from kae.model import Model
 from kae.search.sounds import column_owners
 
-HANDICAP = 1.0  # of an effect outside the loudest part, since each further part is a further chance of a false alarm
+# Each part is a further chance of a false alarm. So an effect outside the loudest pays this, times log(parts).
+HANDICAP = 1.5
 
 
 class PartScorer:
@@ -46,7 +47,8 @@ class PartScorer:
             frames, rows = frames[~leads], rows[~leads]
             margins[frames] = np.maximum(margins[frames], rows[:, self._effects] - self._background(rows))
         assert joined is not None
-        elsewhere = margins + self._background(joined) - self._handicap
+        counts = np.count_nonzero(window.powers, axis=1, keepdims=True)
+        elsewhere = margins + self._background(joined) - self._handicap * np.log(counts)
         joined[:, self._effects] = np.maximum(joined[:, self._effects], elsewhere)
         return joined
 

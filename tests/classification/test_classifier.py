@@ -1,3 +1,4 @@
+import io
 import json
 import pickle
 import shutil
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -107,6 +109,14 @@ def test_features_are_finite_for_any_clip(features, length, level, spike):
     frames = clip_frames((samples * level).astype(np.float32), features)
     assert frames.shape == (FRAMES, sum(STREAM_WIDTHS[features]))
     assert np.isfinite(frames).all()
+
+
+def test_a_file_object_is_classified_without_its_technical_channel(sound):
+    classifier, file = load_classifier(STORED), io.BytesIO()
+    samples = np.tile(sound("clicks", 50), 2)
+    soundfile.write(file, np.stack([np.sin(np.arange(len(samples))), samples], axis=1), RATE, "FLOAT", format="WAV")
+    file.seek(0)
+    assert classifier.classify(file) == classifier.classify(samples.astype(np.float32), RATE)
 
 
 def test_loudness_offset_and_padding_change_no_answer(sound):
