@@ -16,7 +16,7 @@ HANDICAP = 1.5
 class PartScorer:
     """An effect gets its best score, relative to the background, in any part. Backgrounds are the loudest part's.
 
-    `compute` gives the scorer's columns, and perhaps more, which are also taken from the loudest part.
+    `compute` gives the scorer's columns, and perhaps more, which are taken from the part with the best sound.
     """
 
     def __init__(self, model: Model, compute: Callable[[Floats], Floats]) -> None:
@@ -32,24 +32,25 @@ class PartScorer:
         """The rows of the window's new frames."""
         if window.powers is None:
             return self._compute(window.samples)[window.wanted]
-        loudest = window.powers.argmax(axis=1)
-        parts = np.flatnonzero(window.powers.any(axis=0))
-        margins = np.full((len(loudest), len(self._effects)), -np.inf, np.float32)
-        joined = None
-        for part in parts:
-            frames = np.flatnonzero(window.powers[:, part])
-            rows = self._rows(window, part, frames)
-            if len(parts) == 1:
-                return rows
-            joined = np.empty((len(loudest), rows.shape[1]), rows.dtype) if joined is None else joined
-            leads = loudest[frames] == part
-            joined[frames[leads]] = rows[leads]
-            frames, rows = frames[~leads], rows[~leads]
-            margins[frames] = np.maximum(margins[frames], rows[:, self._effects] - self._background(rows))
-        assert joined is not None
+        in_use = {part: np.flatnonzero(powers) for part, powers in enumerate(window.powers.T) if powers.any()}
+        scored = [self._rows(window, part, frames) for part, frames in in_use.items()]
+        if len(scored) == 1:
+            return scored[0]
+        loudest, columns = window.powers.argmax(axis=1), self._scorer.columns
+        joined = np.empty((len(loudest), scored[0].shape[1]), scored[0].dtype)
+        for (part, frames), rows in zip(in_use.items(), scored, strict=True):
+            joined[loudest == part] = rows[loudest[frames] == part]
         counts = np.count_nonzero(window.powers, axis=1, keepdims=True)
-        elsewhere = margins + self._background(joined) - self._handicap * np.log(counts)
-        joined[:, self._effects] = np.maximum(joined[:, self._effects], elsewhere)
+        base = self._background(joined) - self._handicap * np.log(counts)
+        for (part, frames), rows in zip(in_use.items(), scored, strict=True):
+            others, rows = frames[loudest[frames] != part], rows[loudest[frames] != part]
+            effects, cells = (
+                rows[:, self._effects] - self._background(rows) + base[others],
+                np.ix_(others, self._effects),
+            )
+            wins = effects.max(axis=1, initial=-np.inf) > joined[others, :columns].max(axis=1)
+            joined[others[wins], columns:] = rows[wins, columns:]
+            joined[cells] = np.maximum(joined[cells], effects)
         return joined
 
     def _background(self, rows: Floats) -> Floats:

@@ -13,8 +13,7 @@ from kae.audio.downmix import Block, Mix
 
 WINDOW_SECONDS, WINDOW_FRAMES = 240.0, 16384
 LIVE_STEP_SECONDS = 0.25
-# A thread needs about 30 MB, and one reader cannot feed many more than these.
-MAX_THREADS = 8
+MAX_THREADS = 6  # each needs about 70 MB with the network
 MAX_BYTES_IN_HAND = 160 << 20  # of the samples of the windows that threads work on
 _FULL_PARTS, _MOST_SHORTENING = 4, 8  # more parts than these shorten a window, by at most this factor
 

@@ -97,9 +97,9 @@ def test_many_threads_hold_few_windows():
 
     source = iter([Window(np.zeros(9), slice(None))] * 100)
     next(results := in_order(compute, source, threads=64))
-    assert len(list(source)) == 100 - 9
-    assert len(list(results)) == 8
-    assert len(threads) <= 8
+    assert len(list(source)) == 100 - 7
+    assert len(list(results)) == 6
+    assert len(threads) <= 6
 
 
 @pytest.mark.parametrize(
