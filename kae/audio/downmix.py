@@ -9,19 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from kae.arrays import Floats
-from kae.audio.likeness import Group, Grouper
+from kae.audio.likeness import Group, Grouper, are_narrow
 from kae.audio.steps import SILENT_POWER, Step, StepGrid
 from kae.audio.technical import SPAN, ChannelWatch
 
 _DEAD_POWER = 1e-5  # relative to the strongest channel
 _FAINT_POWER = 1e-7  # a channel above this is heard, however strong the others are
+_PIECES = 4  # of a step; narrow stereo is given piece by piece
 _FADE_SECONDS = 0.05
 _SURROUND_CHANNELS, _LFE = 6, 3
 _LFE_HERTZ, _LFE_TREBLE = 1000.0, 3e-3  # a low-frequency channel has at most this share of its power above this
 
 
 class Mix(NamedTuple):
-    """A step of audio that has several channels.
+    """A step, or part of one, of audio that has several channels.
 
     A part is a group of channels that hear the same sounds, and has the number of the first of them. A part that is
     not in use holds that channel as it is, which is the context for when it comes into use.
@@ -47,6 +48,8 @@ class Downmix:
         self._watches = [ChannelWatch(channel) for channel in range(channels)]
         self._grouper = Grouper()
         self._apart = False
+        self._plain = True  # whether the last step was the mean of all channels, and nothing else
+        self._given = 0  # samples of the oldest step that were given ahead of it
         self._alive: set[int] = set()
         self._hissing_alike: list[int] | None = None
         self._maybe_lfe = {_LFE, channels - 1} if channels >= _SURROUND_CHANNELS else set()
@@ -60,13 +63,42 @@ class Downmix:
             taken = min(len(block), self._grid.length - self._filled)
             self._filling[:, self._filled : self._filled + taken] = block[:taken].T
             self._filled, block = self._filled + taken, block[taken:]
+            mixes += self._give_ahead()
             if self._filled == self._grid.length:
-                self._steps.append(Step(self._filling, self._grid))
+                if self._given == self._filled:
+                    self._given = 0
+                    self._grouper.note_narrow()
+                else:
+                    self._steps.append(Step(self._filling, self._grid))
                 self._filling, self._filled = np.empty_like(self._filling), 0
                 mixes += self._release(last=False)
-        if last and self._filled:
+        if last and self._filled > (0 if self._steps else self._given):
             self._steps.append(Step(self._filling[:, : self._filled], self._grid))
         return mixes + self._release(last=True) if last else mixes
+
+    def _give_ahead(self) -> list[Mix]:
+        """The new pieces of the step that is filling, for as long as they and all before them need only the mean."""
+        channels, length = self._filling.shape
+        size = length // _PIECES
+        count = (self._filled - self._given) // size
+        if self._steps or not self._plain or not count:
+            return []
+        pieces = self._filling[:, self._given : self._given + count * size].reshape(channels, count, size)
+        end = self._given + size * int(np.logical_and.accumulate(are_narrow(pieces)).sum())
+        if end == size * _PIECES:  # the few samples that are left over go with the last piece, once they are here
+            end = length if self._filled == length else end - size
+        if end == self._given:
+            return []
+        samples, self._given = self._filling[:, self._given : end], end
+        mean = _mean_of(list(range(channels)))
+        parts = samples.copy()
+        parts[0] = _weighted_sum(samples, mean)
+        if samples.any():  # so all channels are microphones, and later steps fade from this mean
+            self._alive = set(range(channels))
+            for watch in self._watches:
+                watch.idle = False
+            self._recipes = [mean, *({channel: 1.0} for channel in range(1, channels)), mean]
+        return [Mix(parts[0], parts.T, np.eye(1, channels, dtype=np.float32)[0])]
 
     def _release(self, last: bool) -> list[Mix]:
         mixes = []
@@ -93,13 +125,15 @@ class Downmix:
         if not groups:
             powers[microphones[0]] = SILENT_POWER
         recipes.append(self._mono_recipe(groups, microphones))
+        self._plain = recipes[0] == recipes[-1] == _mean_of(list(channels))
 
-        signals = np.empty((len(recipes), step.samples.shape[1]), np.float32)
+        samples, self._given = step.samples[:, self._given :], 0
+        signals = np.empty((len(recipes), samples.shape[1]), np.float32)
         for signal, recipe, earlier in zip(signals, recipes, self._recipes or recipes, strict=True):
-            signal[:] = _weighted_sum(step.samples, recipe)
+            signal[:] = _weighted_sum(samples, recipe)
             if recipe != earlier:
                 head = signal[: len(self._fade)]
-                head += (_weighted_sum(step.samples[:, : len(head)], earlier) - head) * self._fade[: len(head)]
+                head += (_weighted_sum(samples[:, : len(head)], earlier) - head) * self._fade[: len(head)]
         if groups or self._recipes:
             self._recipes = recipes
         return Mix(signals[-1].copy(), signals[:-1].T, powers)

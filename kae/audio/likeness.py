@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kae.arrays import Bools, Floats
 from kae.audio.steps import Step
 
 # Two channels are compared by the difference of their levels, band by band. These bound its range, in dB.
@@ -18,6 +19,19 @@ _SLACK = 4.0  # by which a channel may fall short of another, and still hold all
 _NARROW = 0.9  # a correlation above which the mean loses nothing
 _COHERENT = 0.3  # unrelated channels reach 1/8, since a step has 8 frames
 _APART_STEPS, _COHERENT_STEPS, _CANCELLING_STEPS = 4, 12, 60  # for which a finding holds
+
+
+def are_narrow(pieces: Floats) -> Bools:
+    """For each piece of [channel, piece, sample], whether all channels are zero or have nearly one waveform.
+
+    This settles most stereo without the cost of spectra, and without waiting for a whole step.
+    """
+    narrow = np.ones(pieces.shape[1], bool)
+    for signals in (np.diff(pieces), pieces - pieces.mean(axis=2, keepdims=True)):  # the treble, then all
+        norms = np.sqrt(np.vecdot(signals, signals))
+        narrow &= (np.vecdot(signals[:1], signals[1:]) > _NARROW * norms[0] * norms[1:]).all(axis=0)
+    narrow &= norms.min(axis=0) > 0.01 * norms.max(axis=0)
+    return narrow if narrow.all() else narrow | ~pieces.any(axis=(0, 2))
 
 
 @dataclass
@@ -36,15 +50,8 @@ class Pair:
         if self.apart > 1:
             self.apart -= 1
             return
-        correlation = step.correlation(first, second)
-        if abs(correlation) > 0.5:
-            self.sign = math.copysign(1, correlation)
-        # Most stereo is settled here, without the cost of spectra.
-        if correlation > _NARROW and step.treble_correlation(first, second) > _NARROW:
-            self.apart, self.doubted, self.coherent, self.surplus = 0, False, _COHERENT_STEPS, 0.0
-        else:
-            self._compare_phases(step, first, second)
-            self._compare_levels(step, first, second)
+        self._compare_phases(step, first, second)
+        self._compare_levels(step, first, second)
 
     def _compare_levels(self, step: Step, first: int, second: int) -> None:
         differences = step.levels[second] - step.levels[first]
@@ -74,6 +81,9 @@ class Pair:
         self.coherent = _COHERENT_STEPS if coherence @ weights > _COHERENT else max(0, self.coherent - 1)
         if weights[(cross.real < -0.3 * common) & (coherence > 0.5)].sum() > 0.06:
             self.cancelling = _CANCELLING_STEPS
+        norms = np.sqrt(step.bin_powers[[first, second]].sum(axis=1))
+        if abs(agreement := cross.real.sum()) > 0.5 * norms.prod():
+            self.sign = math.copysign(1, agreement)
 
 
 @dataclass(frozen=True)
@@ -91,6 +101,11 @@ class Grouper:
     def __init__(self) -> None:
         self._pairs: defaultdict[tuple[int, int], Pair] = defaultdict(Pair)
         self._best: set[int] = set()
+
+    def note_narrow(self) -> None:
+        """Count a step in which all channels had one waveform."""
+        for pair in self._pairs.values():
+            pair.doubted, pair.coherent = False, _COHERENT_STEPS
 
     def groups(self, step: Step, channels: Sequence[int]) -> list[Group]:
         """Each channel joins the first group whose first channel it resembles."""

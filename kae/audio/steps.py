@@ -1,6 +1,5 @@
 """The half-seconds of audio on which channels are judged."""
 
-import math
 from functools import cached_property
 
 import numpy as np
@@ -37,15 +36,11 @@ class Step:
     def __init__(self, samples: Floats, grid: StepGrid) -> None:
         """`samples` is [channel, sample]. Only a recording's last step is shorter than the grid's."""
         self.samples, self.grid = samples, grid
-        self._centred = samples - samples.mean(axis=1, keepdims=True)
-        self.powers: list[float] = (np.vecdot(self._centred, self._centred) / samples.shape[1]).tolist()
 
-    def correlation(self, first: int, second: int) -> float:
-        """Of two channels' waveforms."""
-        return _cosine(self._centred[first], self._centred[second])
-
-    def treble_correlation(self, first: int, second: int) -> float:
-        return _cosine(*(self.samples[channel, 1:] - self.samples[channel, :-1] for channel in (first, second)))
+    @cached_property
+    def powers(self) -> list[float]:
+        centred = self.samples - self.samples.mean(axis=1, keepdims=True)
+        return list(map(float, np.vecdot(centred, centred) / centred.shape[1]))
 
     @cached_property
     def spectra(self) -> Floats:
@@ -73,7 +68,3 @@ class Step:
         halves = self.frame_powers.reshape(len(self.samples), 2, FRAMES // 2, -1).sum(axis=2)
         levels = 10 * np.log10(np.add.reduceat(halves, self.grid.band_starts, axis=2) + 1e-30)
         return np.maximum(levels, levels.max(axis=(1, 2), keepdims=True) - _LEVEL_RANGE)
-
-
-def _cosine(first: Floats, second: Floats) -> float:
-    return float(first @ second) / (math.sqrt(float(first @ first) * float(second @ second)) + 1e-30)

@@ -122,6 +122,22 @@ def test_microphones_are_mixed_within_a_step():
 
 
 @settings(max_examples=10)
+@given(st.lists(st.integers(0, len(TIME)), max_size=60), st.sampled_from([RATE, 11030]))
+def test_the_cuts_change_nothing_as_stereo_narrows_and_widens(cuts, rate):
+    left = source(1) * (TIME > 0.7)
+    stereo = np.stack([left, np.where(TIME % 2.9 < 2.2, 0.5 * left, source(2))], axis=1, dtype=np.float32)
+
+    def by_sample(blocks):
+        conditioner = Conditioner(rate, rate)
+        mixes = [mix for block in blocks for mix in conditioner.push_parts(block)] + conditioner.flush_parts()
+        return np.vstack([np.c_[mix.mono, mix.parts, np.tile(mix.powers, (len(mix.mono), 1))] for mix in mixes])
+
+    whole = by_sample([stereo])
+    assert len(whole) == len(stereo)
+    np.testing.assert_array_equal(by_sample(np.split(stereo, sorted(cuts))), whole)
+
+
+@settings(max_examples=10)
 @given(st.lists(st.integers(0, len(TIME)), max_size=30))
 def test_the_cuts_change_no_part(cuts):
     channels = source(1), np.roll(source(1), 9), source(2) * (TIME > 3), TECHNICAL["tone for a while"]
