@@ -44,6 +44,9 @@ done
 ((stage <= 10#$stop_stage)) || refuse "--stage comes after --stop-stage"
 [[ $acoustic =~ ^(gmm|mlp|net)$ ]] || refuse "--acoustic is gmm, mlp or net, not $acoustic"
 
+# The jobs fill the cores. A BLAS pool would take all of the host's, whatever a container's limit.
+export OPENBLAS_NUM_THREADS=${OPENBLAS_NUM_THREADS:-1}
+
 extras=recipe
 [[ $acoustic == net ]] && extras=train
 python=${KAE_PYTHON:-$("$root/local/install.sh" "$extras")}

@@ -11,6 +11,9 @@ from kae.arrays import Floats
 EXTERNAL_DATA_KEY = b"location"
 QUIET = 4
 
+# Where the program loaded onnxruntime before kae, its telemetry is already running. This keeps our networks out of it.
+onnxruntime.disable_telemetry_events()
+
 
 class Runtime:
     """Each call runs on its caller's thread alone, and several threads may call at once. Faults are ValueErrors."""

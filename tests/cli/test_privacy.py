@@ -30,6 +30,11 @@ shutil.copyfile("/proc/net/snmp", "counters")
 """
 
 
+def test_a_program_that_loaded_onnxruntime_first_has_its_events_turned_off():
+    script = "import onnxruntime; onnxruntime.disable_telemetry_events = exit; import kae; kae.Detector(); exit(1)"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_runs_leave_the_home_folder_empty_and_try_no_connection(toy, tmp_path):
     if not shutil.which("unshare") or subprocess.run([*OFFLINE, "true"]).returncode:
         pytest.skip("needs a network namespace of its own")

@@ -44,7 +44,8 @@ class SvmEngine:
         for fold in range(FOLDS):
             held = folds == fold
             margins[held] = Svm.fit(inputs[~held], classes[~held], WHITENING).margins(inputs[held])
-        fits = [LogisticRegression(C=10).fit(margins[:, [index]], classes == index) for index in range(len(seen))]
+        weights = np.full(len(classes), 10.0)  # the same as C=10, a parameter that scikit-learn is dropping
+        fits = [LogisticRegression().fit(margins[:, [index]], classes == index, weights) for index in range(len(seen))]
         sigmoids = np.array([(fit.coef_.item(), fit.intercept_.item()) for fit in fits]).T
         return cls(scheme, Svm.fit(inputs, classes, WHITENING), sigmoids, np.eye(len(scheme.categories) + 1)[seen, :-1])
 
