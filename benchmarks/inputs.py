@@ -13,7 +13,7 @@ from kae.arrays import Floats
 from kae.audio import media_files, read_audio, write_audio
 from kae.data.archives import read_scp
 from kae.events import Event
-from kae.features.front_end import FrontEnd
+from kae.features.front_end import ClassicFrontEnd
 from kae.files import replacing
 from kae.gmm.hmm import HmmSettings
 from kae.jobs import Runner
@@ -88,7 +88,7 @@ class Inputs:
             }
             settings = {label: replace(own, frames_per_gaussian=10) for label, own in settings.items()}
             features = read_scp(recipe / "feats/gmm/train_mixed/feats.scp")
-            model = train_mixtures(features, events, FrontEnd(), settings, backgrounds, Runner(), recipe / "hmms")
+            model = train_mixtures(features, events, ClassicFrontEnd(), settings, backgrounds, Runner(), recipe / "hmms")
             save_model(replace(model, grammar=Grammar(conf.groups)), folder)
         return folder
 

@@ -21,3 +21,9 @@ def as_int32(values: ArrayLike) -> Ints:
 def starts_of(lengths: ArrayLike) -> Ints:
     """Where each of consecutive pieces begins, and where the last ends."""
     return as_int32(np.concatenate([[0], np.cumsum(lengths)]))
+
+
+def log_sum_exp(values: Floats) -> Floats:
+    """Of each row, as a column."""
+    top = values.max(1, keepdims=True)
+    return top + np.log(np.exp(values - top).sum(1, keepdims=True))

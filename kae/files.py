@@ -1,6 +1,5 @@
 """Outputs that appear whole or not at all."""
 
-import fcntl
 import hashlib
 import os
 import shutil
@@ -14,16 +13,17 @@ _LONGEST_KEPT_NAME = 200  # bytes, of the 255 that file systems allow
 @contextmanager
 def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
     """Hold a lock file, which is gone afterwards. Without `wait`, raise BlockingIOError if it is taken."""
-    while True:
-        with path.open("a") as handle:
-            fcntl.flock(handle, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-            if os.fstat(handle.fileno()).st_nlink == 0:
-                continue  # the last holder removed this file while we waited for it
-            try:
-                yield
-            finally:
-                path.unlink(missing_ok=True)
-            return
+    from filelock import FileLock, Timeout  # slow to import, and most calls of kae write no file
+
+    try:
+        lock = FileLock(path).acquire(blocking=wait)
+    except Timeout:
+        raise BlockingIOError(f"{path} is locked") from None
+    with lock:
+        try:
+            yield
+        finally:
+            path.unlink(missing_ok=True)
 
 
 def remove(path: Path) -> None:
@@ -76,9 +76,17 @@ def _copy_access(old: Path, new: Path) -> None:
         shutil.copymode(old, new)
 
 
+def checksum(content: bytes | Path) -> str:
+    """The SHA-256 of some bytes, or of a file."""
+    if isinstance(content, bytes):
+        return hashlib.sha256(content).hexdigest()
+    with content.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def digest(*values: object) -> str:
     """A short name for the values, fit for a file."""
-    return hashlib.sha256(ascii(values).encode()).hexdigest()[:20]
+    return checksum(ascii(values).encode())[:20]
 
 
 def write_text(target: Path, text: str) -> None:

@@ -3,7 +3,6 @@
 It knows such a file by its seal: the checksum that the file had when kae wrote it.
 """
 
-import hashlib
 import os
 import sys
 import tempfile
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import TextIO
 
 from kae.errors import KaeError, UsageError
-from kae.files import hidden_beside, replacing
+from kae.files import checksum, hidden_beside, replacing
 
 _SEAL_ATTRIBUTE = "user.kae.sha256"
 _MOST_LINKS = 40
@@ -39,7 +38,7 @@ def check_output(path: Path, force: bool = False) -> None:
 def check_sealed(path: Path, name: Path | None = None) -> None:
     """Refuse a file that is not as kae wrote it. The message calls it `name`."""
     seal = _read_seal(path.resolve())
-    if seal != _checksum(path):
+    if seal != checksum(path).encode():
         cause = "has been changed since kae wrote it" if seal else "was not written by this kae"
     elif not os.access(path, os.W_OK):
         cause = "is read-only"
@@ -87,13 +86,13 @@ def write_output(path: Path, text: str, force: bool = False) -> None:
 
 def seal(file: Path, final: Path) -> None:
     """Note the content of a file that is about to be renamed `final`."""
-    checksum = _checksum(file)
+    content = checksum(file).encode()
     if sys.platform == "linux":
         with suppress(OSError):
-            os.setxattr(file, _SEAL_ATTRIBUTE, checksum)
+            os.setxattr(file, _SEAL_ATTRIBUTE, content)
             return
     # NFS and memory cards have no attributes.
-    seal_file(final).write_bytes(checksum)
+    seal_file(final).write_bytes(content)
 
 
 def seal_file(path: Path) -> Path:
@@ -105,11 +104,6 @@ def _read_seal(path: Path) -> bytes | None:
         with suppress(OSError):
             return os.getxattr(path, _SEAL_ATTRIBUTE)
     return seal_file(path).read_bytes() if seal_file(path).is_file() else None
-
-
-def _checksum(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest().encode()
 
 
 def _open_text(target: Path | int) -> TextIO:

@@ -1,18 +1,28 @@
 """Turns tables from TOML or JSON into typed settings, and names what is wrong with them."""
 
-import dataclasses
 import math
+import re
 import tomllib
-import types
 from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar
+
+import msgspec
 
 from kae.errors import KaeError, unknown_name
 
 T = TypeVar("T")
 
-_KIND_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
+# msgspec's names for types, in the words of a settings file.
+_TYPE_NAMES = {
+    "bool": "true or false",
+    "int": "a whole number",
+    "float": "a number",
+    "str": "text in quotes",
+    "array": "a list",
+    "object": "a table",
+}
 
 
 class SettingsError(KaeError):
@@ -28,7 +38,14 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def parse(kind: type[T], value: Any, where: str) -> T:
     """Build `kind` from plain data. A dataclass may refuse its values by raising ValueError."""
-    return cast(T, _parse(kind, value, where))
+    try:
+        parsed = msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        complaint, _, place = str(error).partition(" - at `$")
+        complaint = re.sub(r"`(\w+)( \| null)?`", lambda name: _TYPE_NAMES.get(name[1], repr(name[1])), complaint)
+        raise SettingsError(f"{where}{place.removesuffix('`')}: {complaint[:1].lower()}{complaint[1:]}") from error
+    _check_given(value, parsed, where)
+    return parsed
 
 
 def overlay(table: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any]:
@@ -43,48 +60,16 @@ def require(condition: bool, complaint: str) -> None:
         raise ValueError(complaint)
 
 
-def _parse(kind: Any, value: Any, where: str) -> Any:
-    origin, arguments = get_origin(kind), get_args(kind)
-    if kind is Any:
-        return value
-    if origin in (Union, types.UnionType):
-        return None if value is None else _parse(arguments[0], value, where)
-    if origin is Literal:
-        if value not in arguments:
-            raise SettingsError(f"{where}: {unknown_name('value', str(value), map(str, arguments))}")
-        return value
-    if origin in (list, tuple):
-        items = _expect(list | tuple, "a list", value, where)
-        if origin is tuple and arguments[-1] is not Ellipsis and len(items) != len(arguments):
-            raise SettingsError(f"{where}: expected {len(arguments)} values, found {len(items)}")
-        return origin(_parse(arguments[0], item, where) for item in items)
-    if origin is dict:
-        table = _expect(dict, "a table", value, where)
-        return {key: _parse(arguments[1], item, f"{where}.{key}") for key, item in table.items()}
-    if dataclasses.is_dataclass(kind):
-        return _parse_record(kind, _expect(dict, "a table", value, where), where)
-    if kind is float and type(value) is int:
-        return float(value)
-    if type(value) is not kind or (kind is float and not math.isfinite(value)):
-        raise SettingsError(f"{where}: expected {_KIND_NAMES[kind]}, found {value!r}")
-    return value
-
-
-def _expect(kind: Any, name: str, value: Any, where: str) -> Any:
-    if not isinstance(value, kind):
-        raise SettingsError(f"{where}: expected {name}, found {value!r}")
-    return value
-
-
-def _parse_record(kind: Any, table: dict[str, Any], where: str) -> Any:
-    hints = get_type_hints(kind)
-    fields = {field.name: field for field in dataclasses.fields(kind)}
-    for name in sorted(table.keys() - fields.keys()):
-        raise SettingsError(f"{where}: {unknown_name('setting', name, fields)}")
-    for name, field in fields.items():
-        if name not in table and field.default is field.default_factory is dataclasses.MISSING:
-            raise SettingsError(f"{where}: the setting {name!r} is missing")
-    try:
-        return kind(**{name: _parse(hints[name], item, f"{where}.{name}") for name, item in table.items()})
-    except ValueError as error:
-        raise SettingsError(f"{where}: {error}") from error
+def _check_given(given: Any, parsed: Any, where: str) -> None:
+    """Refuse what msgspec lets pass: a name that is no field of its dataclass, and a number that is not finite."""
+    if isinstance(given, float) and not math.isfinite(given):
+        raise SettingsError(f"{where}: expected a number, got {given}")
+    if isinstance(given, list | tuple):
+        for given_item, parsed_item in zip(given, parsed, strict=True):
+            _check_given(given_item, parsed_item, where)
+    elif isinstance(given, Mapping):
+        known = {part.name: getattr(parsed, part.name) for part in fields(parsed)} if is_dataclass(parsed) else parsed
+        for name, item in given.items():
+            if name not in known:
+                raise SettingsError(f"{where}: {unknown_name('setting', name, known)}")
+            _check_given(item, known[name], f"{where}.{name}")

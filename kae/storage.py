@@ -1,38 +1,45 @@
 """The folder of a stored model of any kind: `model.json`, and plain arrays in `arrays.npz`."""
 
-import hashlib
 import json
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kae.arrays import Floats
 from kae.errors import KaeError, UsageError
-from kae.files import replacing
+from kae.files import checksum, digest, replacing
+from kae.migrations import FORMAT_VERSION, migrate
 from kae.outputs import check_sealed, check_writable, seal, seal_file
 from kae.settings import SettingsError
 
-FORMAT_VERSION = 1
 HEADER = "model.json"
 ARRAYS = "arrays.npz"
 MAX_MODEL_BYTES = 1 << 30
 NON_COMMERCIAL = "non-commercial use only, since it builds on audio that is licensed so"
-# Release 0.1.0 did not record the caveat. Its models carry it if they hold that release's network.
-_FIRST_SHIPPED_NETWORK = "b3723ec80672f06804d0d24f058e874be57c5b6219486d01cecd237d7fbdbfa0"
 
 
 @dataclass(frozen=True)
 class Stored:
     """What a model folder holds. `files` are further parts, by file name."""
 
-    header: dict[str, Any]
-    arrays: Mapping[str, Floats]
-    files: Mapping[str, bytes]
+    header: dict[str, Any] = field(default_factory=dict)
+    arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    files: Mapping[str, bytes] = field(default_factory=dict)
+
+    def __or__(self, other: "Stored") -> "Stored":
+        return Stored(self.header | other.header, {**self.arrays, **other.arrays}, {**self.files, **other.files})
+
+    @property
+    def digest(self) -> str:
+        """A short name for its exact content."""
+        contents = {name: array.tobytes() for name, array in self.arrays.items()} | dict(self.files)
+        checksums = {name: checksum(content) for name, content in contents.items()}
+        return digest(json.dumps([self.header, checksums], sort_keys=True))
 
     @classmethod
     def nesting(cls, header: dict[str, Any], parts: Mapping[str, "Stored"]) -> "Stored":
@@ -83,7 +90,7 @@ def save(folder: Path, kind: str, stored: Stored, force: bool = False) -> None:
         np.savez(draft / ARRAYS, allow_pickle=False, **stored.arrays)
         for name, content in stored.files.items():
             (draft / name).write_bytes(content)
-        checksums = {name: _checksum((draft / name).read_bytes()) for name in (ARRAYS, *stored.files)}
+        checksums = {name: checksum(draft / name) for name in (ARRAYS, *stored.files)}
         header = {"format_version": FORMAT_VERSION, "kind": kind, **stored.header, "checksums": checksums}
         (draft / HEADER).write_text(json.dumps(header, indent=1, allow_nan=False) + "\n", encoding="utf-8")
         seal(draft / HEADER, draft / HEADER)
@@ -106,28 +113,24 @@ def read_header(folder: Path) -> dict[str, Any]:
         return header
 
 
-def is_non_commercial(header: Mapping[str, Any]) -> bool:
-    return bool(header.get("non_commercial", _FIRST_SHIPPED_NETWORK in header["checksums"].values()))
-
-
 def version_of(header: Mapping[str, Any]) -> str:
     """A short name for a model's exact content, since the header holds the checksums of the rest."""
-    return _checksum(json.dumps(header, sort_keys=True).encode())[:12]
+    return checksum(json.dumps(header, sort_keys=True).encode())[:12]
 
 
 @contextmanager
 def load(folder: Path, kind: str) -> Iterator[Stored]:
-    """Open a model. A missing key or a bad value met inside the `with` block is reported as damage."""
+    """Open a model, in today's format. A missing key or a bad value met inside the `with` block is reported as damage."""
     header = read_header(folder)
     if header["kind"] != kind:
         raise KaeError(f"{folder}: holds a {header['kind']}, and this needs a {kind}")
     with refusing_damage(folder):
         files = {}
-        for name, checksum in header["checksums"].items():
+        for name, saved in header["checksums"].items():
             if Path(name).name != name:
                 raise ValueError(f"{name!r} lies outside it")
             files[name] = (folder / name).read_bytes()
-            if _checksum(files[name]) != checksum:
+            if checksum(files[name]) != saved:
                 raise ValueError(f"{name} has changed since it was saved")
         del files[ARRAYS]
         with np.load(folder / ARRAYS, allow_pickle=False) as archive:
@@ -136,11 +139,8 @@ def load(folder: Path, kind: str) -> Iterator[Stored]:
         for name, array in arrays.items():
             if not np.isfinite(array).all():
                 raise ValueError(f"{name} holds NaN or infinity")
+        migrate(header, arrays, files)
         yield Stored(header, arrays, files)
-
-
-def _checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
 
 
 def _check_size(folder: Path, size: int) -> None:

@@ -10,7 +10,7 @@ from kae import _core
 from kae.audio import write_audio
 from kae.cli import main
 from kae.events import Event
-from kae.features.front_end import FrontEnd
+from kae.features.front_end import ClassicFrontEnd
 from kae.gmm.hmm import HmmSettings
 from kae.jobs import Runner, available_cores
 from kae.model import save_model
@@ -100,7 +100,7 @@ class Toy:
     EVENTS = (Event(2.0, 3.5, "beep"), Event(5.0, 6.0, "hiss"), Event(6.0, 7.5, "beep"), Event(10.0, 12.0, "hiss"))
 
     def __init__(self, folder):
-        front_end = FrontEnd(delta_span=0.03, spread_span=0.06)
+        front_end = ClassicFrontEnd(delta_span=0.03, spread_span=0.06)
         gaps = [Event(onset, offset, "noise") for onset, offset in ((0, 2), (3.5, 5), (7.5, 10), (12, 14))]
         features = {str(seed): front_end.extract(self.audio(seed)) for seed in (1, 2)}
         settings = dict.fromkeys(("beep", "hiss", "noise"), HmmSettings(states=2, gaussians=2, iterations=2))

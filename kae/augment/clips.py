@@ -75,16 +75,3 @@ def active_spans(samples: Floats, rate: int) -> list[tuple[int, int]]:
     active = np.flatnonzero(power > power.max(initial=0) * 10 ** (-ACTIVITY_RANGE_DB / 10))
     runs = np.split(active, np.flatnonzero(np.diff(active) > round(SHORTEST_PAUSE / ACTIVITY_STEP)) + 1)
     return [(int(run[0]) * step, min(len(samples), int(run[-1] + 1) * step)) for run in runs if len(run)]
-
-
-def excerpt(samples: Floats, rate: int, longest: float, rng: np.random.Generator) -> Floats:
-    """At most `longest` seconds of a clip, from where it starts to sound, without silence at either end."""
-    spans = active_spans(samples, rate)
-    if not spans:
-        return samples[: round(longest * rate)]
-    start, end = spans[0][0], spans[-1][1]
-    limit = round(longest * rate)
-    if end - start > limit and rng.random() < 0.5:
-        onset, offset = spans[rng.integers(len(spans))]
-        start = int(rng.integers(onset, max(onset, offset - limit) + 1))
-    return samples[start : min(end, start + limit)]

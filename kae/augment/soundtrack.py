@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kae.arrays import Floats
-from kae.augment.clips import Clip, active_spans, by_label, excerpt, source_weights
+from kae.augment.augmenter import Augmenter
+from kae.augment.clips import Clip, active_spans, by_label, source_weights
 from kae.augment.transforms import change_speed, decibels, rms
 from kae.events import NO_CATEGORY, Event
 from kae.settings import require
@@ -87,14 +88,14 @@ def mix_soundtrack(
         if scene and category:
             contexts.append(Event(scene[0].onset, scene[-1].offset, category))
         gap = rng.uniform(*mixer.settings.scene_gap)
-        if mixer.distractors and rng.random() < mixer.settings.distractor_chance:
+        if mixer.distractors and mixer.chance(mixer.settings.distractor_chance):
             mixer.place(mixer.distractors, time + gap * rng.uniform(0.1, 0.5), longest=gap / 2)
         time += gap
     mixer.samples /= max(1.0, float(np.abs(mixer.samples).max(initial=0)))
     return Soundtrack(mixer.samples, events, beds, contexts)
 
 
-class _Mixer:
+class _Mixer(Augmenter):
     def __init__(
         self,
         clips: Sequence[Clip],
@@ -104,7 +105,8 @@ class _Mixer:
         rng: np.random.Generator,
         settings: MixSettings,
     ) -> None:
-        self.rate, self.rng, self.settings = rate, rng, settings
+        super().__init__(rate, rng)
+        self.settings = settings
         clips = [clip for clip in clips if len(clip.samples)]
         self.effects = by_label(clip for clip in clips if clip.label not in backgrounds)
         others = [clip for clip in clips if clip.label in backgrounds]
@@ -134,7 +136,7 @@ class _Mixer:
             if start >= len(self.samples):
                 return
             end = min(len(self.samples), start + round(self.rng.uniform(*self.settings.background_seconds) * self.rate))
-            level = decibels(self.rng.uniform(*self.settings.background_db))
+            level = self.gain(*self.settings.background_db)
             self.levels.append((start, level))
             yield Event(start / self.rate, end / self.rate, label)
             while start < end:
@@ -169,12 +171,12 @@ class _Mixer:
         """Add one of the clips at `time`, and give the spans in which it sounds."""
         start = round(time * self.rate)
         longest = min(longest, self.settings.longest_clip)
-        sound = excerpt(self._vary_speed(self._draw(clips)), self.rate, longest, self.rng)
+        sound = self.excerpt(self._vary_speed(self._draw(clips)), longest)
         sound = sound[: max(0, len(self.samples) - start)]
         spans = active_spans(sound, self.rate)
         if spans:
             background = next(level for first, level in reversed(self.levels) if first <= start)
             loudness = rms(np.concatenate([sound[onset:offset] for onset, offset in spans]))
-            gain = background * decibels(self.rng.uniform(*self.settings.snr_db)) / loudness
+            gain = background * self.gain(*self.settings.snr_db) / loudness
             self.samples[start : start + len(sound)] += gain * sound
         return [((start + onset) / self.rate, (start + offset) / self.rate) for onset, offset in spans]

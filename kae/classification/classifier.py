@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,16 +13,14 @@ from kae.audio import AudioOptions
 from kae.audio.blocks import Audio, Stream, blocks_for_model, open_stream
 from kae.audio.downmix import mono
 from kae.classification.ebw import ClassMixtures
-from kae.classification.examples import Examples, pieces
+from kae.classification.examples import ClipFeatures, pieces
 from kae.classification.features import RATE, STREAM_WIDTHS, FeatureSet
-from kae.classification.rules import GAUSSIANS, WHITENING, Kind, Rule
+from kae.classification.rules import GAUSSIANS, WHITENING, Kind, DecisionRule
 from kae.classification.svm import Svm
+from kae.encoders import Encoder, restore_encoder
 from kae.events import Event
 from kae.settings import parse, require
 from kae.storage import Stored
-
-if TYPE_CHECKING:
-    from kae.net.scorer import NetScorer
 
 KIND = "classifier"
 SILENCE = "silence"  # the label of digital silence, whatever the classes are
@@ -48,9 +46,14 @@ class Classifier:
     """Comes from `train_classifier` or `load_classifier`. Threads may share one."""
 
     facts: Facts
-    rule: Rule
-    network: "NetScorer | None"
+    rule: DecisionRule
+    encoder: Encoder | None = None
+    trained_on: str = ""  # the digest of that encoder
     non_commercial: bool = False  # whether it builds on audio that is licensed for such use only
+
+    def __post_init__(self) -> None:
+        if self.encoder:
+            self.encoder.check_trained_on(self.trained_on, "the classifier")
 
     def classify(
         self, audio: Audio, rate: int | None = None, *, channel: int | None = None, track: int | None = None
@@ -97,17 +100,17 @@ class Classifier:
 
     def save(self, folder: Path | str, *, force: bool = False) -> None:
         rule = self.rule
-        parts = {f"stream{index}": Stored({}, vars(mixtures), {}) for index, mixtures in enumerate(rule.mixtures)}
-        parts["ebw"] = Stored({}, {"dampings": rule.dampings}, {})
+        parts = {f"stream{index}": Stored(arrays=vars(mixtures)) for index, mixtures in enumerate(rule.mixtures)}
+        parts["ebw"] = Stored(arrays={"dampings": rule.dampings})
         if rule.svm:
-            parts["svm"] = Stored({}, vars(rule.svm), {})
-        if self.network:  # copied, since a later kae may ship another
-            parts["network"] = self.network.store()
-        header = {"non_commercial": self.non_commercial, "classifier": asdict(self.facts)}
+            parts["svm"] = Stored(arrays=vars(rule.svm))
+        if self.encoder:  # copied, since a later kae may ship another
+            parts["network"] = self.encoder.store()
+        header = {"non_commercial": self.non_commercial, "trained_on": self.trained_on, "classifier": asdict(self.facts)}
         storage.save(Path(folder), KIND, Stored.nesting(header, parts), force)
 
     def _probabilities(self, piece: Floats) -> Floats:
-        scores = self.rule.scores(Examples.of(piece, self.facts.features, self.network))
+        scores = self.rule.scores(ClipFeatures.of(piece, self.facts.features, self.encoder))
         return softmax(scores[0, 0] * self.facts.sharpness)
 
 
@@ -126,15 +129,12 @@ def load_classifier(folder: Path | str) -> Classifier:
         streams = range(len(STREAM_WIDTHS[facts.features]) if facts.rule in GAUSSIANS else 0)
         mixtures = tuple(part(ClassMixtures, f"stream{index}") for index in streams)
         svm = part(Svm, "svm") if facts.rule in WHITENING else None
-        network = None
-        if facts.rule == "net-svm":
-            from kae.net.scorer import NetScorer
-
-            network = NetScorer.restore(stored.part("network"))
-        rule = Rule(facts.rule, mixtures, stored.arrays["ebw.dampings"], svm)
-        classifier = Classifier(facts, rule, network, storage.is_non_commercial(stored.header))
+        encoder = restore_encoder(stored.part("network")) if facts.rule == "net-svm" else None
+        trained_on = (stored.header["trained_on"] or encoder.digest) if encoder else ""
+        rule = DecisionRule(facts.rule, mixtures, stored.arrays["ebw.dampings"], svm)
+        classifier = Classifier(facts, rule, encoder, trained_on, bool(stored.header["non_commercial"]))
         # Tried once, so that parts which do not fit each other show now and not in the middle of a batch.
-        scores = classifier.rule.scores(Examples.of(np.sin(np.arange(800, dtype="f4")), facts.features, network))
+        scores = classifier.rule.scores(ClipFeatures.of(np.sin(np.arange(800, dtype="f4")), facts.features, encoder))
         require(scores.shape == (1, 1, len(facts.labels)), "it does not fit its labels")
         require(bool(np.isfinite(scores).all()), "it gives NaN or infinity")
         return classifier

@@ -50,7 +50,7 @@ class ClassMixtures:
         """The number of Gaussians in use."""
         return int((self.weights > 2 * _UNUSED).sum())
 
-    def surprise(self, clips: Floats) -> Floats:
+    def negative_log_likelihoods(self, clips: Floats) -> Floats:
         """-F, the negative log-likelihood, as [clip, class]."""
         return self._by_chunk(clips, lambda terms: -self._evaluate(terms, self.means, self.variances)[0])
 

@@ -2,37 +2,35 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from kae.arrays import Bools, Floats, Ints, as_float32
 from kae.classification.features import RATE, FeatureSet, clip_frames, is_silent
-
-if TYPE_CHECKING:
-    from kae.net.scorer import NetScorer
+from kae.encoders import Encoder
 
 PIECE = 10 * RATE
 
 
 @dataclass(frozen=True, eq=False)
-class Examples:
+class ClipFeatures:
     features: FeatureSet
     frames: Floats  # [clip, frame, feature]
-    inner: Floats  # [clip, feature], from the network; without one, it has no columns
+    embeddings: Floats  # [clip, column]; without an encoder, it has no columns
 
     @classmethod
-    def of(cls, samples: Floats, features: FeatureSet, network: "NetScorer | None") -> Self:
-        inner = _pooled_inner_features(samples, network) if network else np.zeros(0, np.float32)
-        return cls(features, clip_frames(samples, features)[None], inner[None])
+    def of(cls, samples: Floats, features: FeatureSet, encoder: Encoder | None) -> Self:
+        embedding = _mean_embedding(samples, encoder) if encoder else np.zeros(0, np.float32)
+        return cls(features, clip_frames(samples, features)[None], embedding[None])
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
-        frames, inner = np.concatenate([p.frames for p in parts]), np.concatenate([p.inner for p in parts])
-        return cls(parts[0].features, frames, inner)
+        frames, embeddings = np.concatenate([p.frames for p in parts]), np.concatenate([p.embeddings for p in parts])
+        return cls(parts[0].features, frames, embeddings)
 
     def __getitem__(self, clips: Bools | Ints) -> Self:
-        return type(self)(self.features, self.frames[clips], self.inner[clips])
+        return type(self)(self.features, self.frames[clips], self.embeddings[clips])
 
 
 def pieces(blocks: Iterable[Floats]) -> Iterator[Floats]:
@@ -48,9 +46,7 @@ def pieces(blocks: Iterable[Floats]) -> Iterator[Floats]:
         yield held
 
 
-def _pooled_inner_features(samples: Floats, network: "NetScorer") -> Floats:
-    from kae.net.frontend import row_powers
-
-    powers = network.features(samples)
-    inner = np.sqrt(network.outputs(powers, "inner")[0])
-    return as_float32(np.average(inner, 0, row_powers(powers) ** 0.25 + 1e-12))
+def _mean_embedding(samples: Floats, encoder: Encoder) -> Floats:
+    """The louder rows count for more."""
+    encoding = encoder.encode(samples)
+    return as_float32(np.average(encoding.embeddings, 0, encoder.row_powers(encoding.features) ** 0.25 + 1e-12))

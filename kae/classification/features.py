@@ -7,7 +7,7 @@ import numpy as np
 
 from kae.arrays import Floats, as_float32
 from kae.features.classic import NAMES
-from kae.features.front_end import FrontEnd, running_mean
+from kae.features.front_end import ClassicFrontEnd, running_mean
 from kae.features.spectrum import band_powers, dct_matrix, mel_filters
 
 FeatureSet = Literal["mfcc", "perceptual"]
@@ -25,7 +25,7 @@ AUDIBLE = 1e-6  # of the loudest frame's power
 REACH = 33  # frames on either side that local statistics cover: a second in all
 MODULATION_REACHES = (1, 2, 4, 8, 16)  # each takes away about an octave more of an envelope's fluctuation
 
-_FRONT_END = FrontEnd(RATE)
+_FRONT_END = ClassicFrontEnd(RATE)
 _FILTERS = mel_filters(_FRONT_END.framing, BANDS)
 _DCT = dct_matrix(MFCCS, BANDS).T
 _PERCEPTUAL = [index for index, name in enumerate(NAMES) if name != "energy" and not name.startswith("mfcc")]

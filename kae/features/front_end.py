@@ -1,8 +1,8 @@
-"""Which features the mixtures see, and in what form."""
+"""What a front end is, and the one that gives the mixtures their features."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from kae.audio.conditioner import MAX_RATE, MIN_RATE
 from kae.features.classic import BASIC_NAMES, LEAST_WINDOW, NAMES, classic_features
 from kae.features.spectrum import Framing
 from kae.settings import require
+from kae.spans.frames import Timing
 
 MAX_SPAN = 60.0
 # Skewed features become nearer to Gaussian as logarithms; the offset keeps zero finite.
@@ -19,8 +20,17 @@ _OFFSETS = np.array([offset for name in NAMES for stem, offset in _LOG_OFFSETS.i
 _SKEWED = slice(1, 1 + len(_OFFSETS))
 
 
+class FrontEnd(Protocol):
+    """Turns samples into the features that a recipe archives, as [frame, column]. It learns nothing."""
+
+    @property
+    def timing(self) -> Timing: ...
+
+    def extract(self, samples: Floats) -> Floats: ...
+
+
 @dataclass(frozen=True)
-class FrontEnd:
+class ClassicFrontEnd:
     """Times are seconds. Each span above 0 adds one more number per feature."""
 
     rate: int = 16000
@@ -42,11 +52,10 @@ class FrontEnd:
         return Framing(self.rate, round(self.frame * self.rate), round(self.hop * self.rate))
 
     @property
-    def context(self) -> tuple[int, int]:
-        """How many frames before and after a frame can affect it."""
+    def timing(self) -> Timing:
         ahead = self.framing.count(self.framing.window) + self._frames(self.delta_span / 2)
         ahead += self._frames(self.spread_span / 2) + 1
-        return ahead + self._frames(self.contrast_span), ahead
+        return Timing(self.rate, self.framing.hop, (ahead + self._frames(self.contrast_span), ahead))
 
     def extract(self, samples: Floats) -> Floats:
         return classic_features(samples, self.framing)

@@ -1,1 +1,1 @@
-"""Gaussian mixtures, and the HMMs whose states they are."""
+"""Gaussian mixtures, which scorers, classifiers and context engines share."""

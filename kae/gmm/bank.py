@@ -1,7 +1,7 @@
 """Many mixtures scored together, one to a column."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -43,11 +43,10 @@ class MixtureBank:
         members, cells = np.arange(len(self.gaussians), dtype=np.int32), np.zeros(len(frames), np.int32)
         return _core.mixture_scores(self.gaussians.rows, members, self.first[None], as_float32(frames), cells)
 
-    def arrays(self, prefix: str = "") -> dict[str, Floats]:
-        stored = {name: getattr(self.gaussians, name) for name in ("weights", "means", "variances")}
-        return {prefix + name: array for name, array in {**stored, "first": self.first}.items()}
+    def arrays(self) -> dict[str, Floats]:
+        return asdict(self.gaussians) | {"first": self.first}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Floats], prefix: str = "") -> "MixtureBank":
-        gaussians = Mixture(*(as_float32(arrays[prefix + name]) for name in ("weights", "means", "variances")))
-        return cls(gaussians, as_int32(arrays[prefix + "first"]))
+    def from_arrays(cls, arrays: Mapping[str, Floats]) -> "MixtureBank":
+        gaussians = Mixture(*(as_float32(arrays[name]) for name in ("weights", "means", "variances")))
+        return cls(gaussians, as_int32(arrays["first"]))

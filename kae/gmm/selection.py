@@ -2,19 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 
 import numpy as np
 
 from kae import _core
 from kae.arrays import Floats, Ints, as_float32, as_int32, starts_of
 from kae.gmm.bank import MixtureBank
-from kae.gmm.clustering import cluster_centres, codebook
+from kae.gmm.mixture import Mixture
 
-CELLS = 64
-MAX_FRAMES = 200_000
-TOLERANCE = 1e-4  # posterior mass that a state may lose in a cell, if it is the best state for all of the cell
-RELEVANCE_SCALE = 0.1  # how fast a state's accuracy stops mattering as it falls behind the best
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,31 +25,31 @@ class Selection:
         return codebook(self.centres)
 
     @classmethod
-    def of(cls, centres: Floats, lists: Sequence[Ints]) -> "Selection":
-        """From the members of each column of each cell."""
-        starts, columns = starts_of([len(members) for members in lists]), len(lists) // len(centres)
-        first = np.lib.stride_tricks.sliding_window_view(starts, columns + 1)[::columns]
+    def of(cls, centres: Floats, chosen: Sequence[Sequence[Ints]], bank: MixtureBank) -> "Selection":
+        """`chosen` lists Gaussians by cell and column, counted within their mixture."""
+        lists = [own + bank.first[column] for cell in chosen for column, own in enumerate(cell)]
+        starts = starts_of([len(members) for members in lists])
+        first = np.lib.stride_tricks.sliding_window_view(starts, len(bank) + 1)[:: len(bank)]
         return cls(centres, as_int32(np.concatenate(lists)), as_int32(first))
+
+    def chosen(self, bank: MixtureBank) -> list[list[Ints]]:
+        return [
+            [self.members[start:end] - bank.first[column] for column, (start, end) in enumerate(pairwise(cell))]
+            for cell in self.first
+        ]
 
     def scores(self, bank: MixtureBank, frames: Floats) -> Floats:
         cells = self.cells(frames)
         return _core.mixture_scores(bank.gaussians.rows, self.members, self.first, as_float32(frames), cells)
 
 
-def learn_selection(bank: MixtureBank, frames: Floats, seed: int = 0) -> Selection:
-    """Find the cells and their lists from frames like those that will be scored."""
-    rng = np.random.default_rng(seed)
-    frames = frames[rng.permutation(len(frames))[:MAX_FRAMES]]
-    centres = as_float32(cluster_centres(frames, CELLS, rng))
-    cells = codebook(centres)(frames)
-    lists = []
-    for cell, centre in enumerate(centres):
-        inside = np.vstack([frames[cells == cell], centre])
-        scores = bank.scores(inside)
-        relevance = np.maximum(np.exp(RELEVANCE_SCALE * (scores - scores.max(1, keepdims=True))), 1e-5)
-        for column, mixture in enumerate(bank.mixtures):
-            mass = mixture.accumulate(inside, relevance[:, column]).occupancy / len(inside)
-            lightest_first = np.argsort(mass, kind="stable")
-            dropped = np.searchsorted(np.cumsum(mass[lightest_first][:-1]), TOLERANCE)
-            lists.append(bank.first[column] + np.sort(lightest_first[dropped:]))
-    return Selection.of(centres, lists)
+def codebook(centres: Floats) -> Callable[[Floats], Ints]:
+    """Gives a function from frames to their nearest centres."""
+    rows = Mixture(np.ones(len(centres)), centres, np.ones_like(centres)).rows
+    return partial(_nearest, rows)
+
+
+def _nearest(rows: Floats, frames: Floats) -> Ints:
+    return _core.best_gaussians(rows, as_float32(frames))
+
+

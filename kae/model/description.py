@@ -3,7 +3,6 @@
 from dataclasses import asdict
 from typing import Any
 
-from kae.gmm.scorer import GmmScorer
 from kae.model.detector_model import Model
 
 
@@ -20,7 +19,7 @@ def describe(model: Model) -> dict[str, Any]:
         "groups": model.grammar.groups,
         "transitions": "groups" if model.grammar.counts is None else "counted",
         "states": scorer.columns,
-        "gaussians": len(scorer.bank.gaussians) if isinstance(scorer, GmmScorer) else 0,
+        "gaussians": scorer.gaussians,
         "graph": {"states": len(model.graph.columns), "arcs": len(model.graph.sources)},
         "sample_rate": scorer.rate,
         "hop_seconds": model.hop_seconds,

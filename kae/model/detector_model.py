@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from kae.arrays import Floats
-from kae.gmm.scorer import GmmScorer
-from kae.model.scorer import Scorer
+from kae.scorers import Scorer
 from kae.search.grammar import Grammar, build_graph
 from kae.search.graph import Graph
 from kae.search.sounds import Sound
@@ -86,15 +85,9 @@ class Model:
 
     @property
     def hop_seconds(self) -> float:
-        return self.scorer.hop / self.scorer.rate
+        return self.scorer.timing.hop_seconds
 
     @cached_property
     def graph(self) -> Graph:
         hop = self.hop_seconds if self.decoding.durations else None
         return build_graph(self.sounds, self.grammar, self.decoding.scale, self.decoding.penalty, hop)
-
-    def with_exact_scores(self) -> "Model":
-        """The same model without Gaussian selection."""
-        if isinstance(self.scorer, GmmScorer):
-            return replace(self, scorer=replace(self.scorer, selection=None))
-        return self

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from kae import storage
+from kae.encoders import Encoder, restore_encoder
 from kae.files import digest
 from kae.model.detector_model import Calibration, Decoding, Model
-from kae.model.scorer import restore_scorer
+from kae.scorers import Scorer
 from kae.search.durations import Duration
 from kae.search.grammar import Grammar
 from kae.search.graph import Graph
@@ -38,7 +39,7 @@ class _SoundEntry:
 
 def save_model(model: Model, folder: Path | str, *, force: bool = False) -> None:
     """Without `force`, an earlier model in the folder is replaced only if it is as kae saved it."""
-    graph = Stored({"built_from": _graph_digest(model)}, model.graph.arrays(), {})
+    graph = Stored({"built_from": _graph_digest(model)}, model.graph.arrays())
     parts = {"scorer": model.scorer.store(), "graph": graph}
     if model.contexts:
         parts["contexts"] = model.contexts
@@ -56,8 +57,7 @@ def save_model(model: Model, folder: Path | str, *, force: bool = False) -> None
         "calibration": asdict(model.calibration),
         "scorer_kind": model.scorer.kind,
     }
-    whole = Stored.nesting(header, parts)
-    storage.save(Path(folder), KIND, replace(whole, arrays={**whole.arrays, **topologies}), force)
+    storage.save(Path(folder), KIND, Stored.nesting(header, parts) | Stored(arrays=topologies), force)
 
 
 def load_model(folder: Path | str | None = None) -> Model:
@@ -74,20 +74,34 @@ def load_model(folder: Path | str | None = None) -> Model:
             arrays = (stored.arrays[f"sound{index}.{field.name}"] for field in fields(Topology))
             sounds.append(Sound(topology=Topology(*(np.ascontiguousarray(a, float) for a in arrays)), **vars(entry)))
         model = Model(
-            restore_scorer(header["scorer_kind"], stored.part("scorer")),
+            _restore_scorer(header["scorer_kind"], stored.part("scorer")),
             tuple(sounds),
             setting(Grammar, "grammar"),
             setting(Decoding, "decoding"),
             setting(Calibration, "calibration"),
             None if header.get("contexts") is None else stored.part("contexts"),
             setting(str, "name"),
-            storage.is_non_commercial(header),
+            setting(bool, "non_commercial"),
         )
         # If model.json has been edited, the graph is built anew.
         if stored.part("graph").header.get("built_from") == _graph_digest(model):
             vars(model)["graph"] = Graph.from_arrays(stored.part("graph").arrays)  # fills the cached property
         require(model.graph.columns.max() < model.scorer.columns, "the graph does not fit the scorer")
         return model
+
+
+def shipped_encoder() -> tuple[Encoder, bool]:
+    """The encoder that other models build on, and whether that makes them non-commercial."""
+    with storage.load(SHIPPED, KIND) as stored:
+        return restore_encoder(stored.part("scorer")), stored.header["non_commercial"]
+
+
+def _restore_scorer(kind: str, stored: Stored) -> Scorer:
+    """It is tried once, so that parts which do not fit show now and not in the middle of a recording."""
+    scorer = Scorer.by_kind[kind].restore(stored)
+    trial = scorer.scores(scorer.features(np.zeros(1, np.float32)))
+    require(trial.shape == (1, scorer.columns) and not np.isnan(trial).any(), "its scorer's parts do not fit")
+    return scorer
 
 
 def _sound_entries(model: Model) -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_type_hints
 from kae.augment import MixSettings
 from kae.contexts.settings import ContextSettings
 from kae.errors import KaeError, unknown_name
-from kae.features.front_end import FrontEnd
+from kae.features.front_end import ClassicFrontEnd
 from kae.gmm.hmm import HmmSettings
 from kae.mlp.front_end import PooledFrontEnd
 from kae.mlp.pretrained import Pretrained
@@ -103,7 +103,7 @@ class Conf:
     sounds: Sounds = field(default_factory=Sounds)
     development: HeldOut = field(default_factory=HeldOut)
     augmentation: Mixing = field(default_factory=Mixing)
-    features: FrontEnd = field(default_factory=FrontEnd)
+    features: ClassicFrontEnd = field(default_factory=ClassicFrontEnd)
     gmm: Gmm = field(default_factory=Gmm)
     mlp: MlpSettings = field(default_factory=MlpSettings)
     net: NetSettings = field(default_factory=NetSettings)

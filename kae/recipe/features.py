@@ -9,7 +9,7 @@ import numpy as np
 from kae.arrays import Floats
 from kae.audio import AudioStream
 from kae.detection.windows import Windows, map_windows
-from kae.features.front_end import FrontEnd
+from kae.features.front_end import ClassicFrontEnd
 from kae.model import Scorer
 from kae.net import frontend
 from kae.recipe.conf import Conf
@@ -30,13 +30,13 @@ class Extractor:
     @classmethod
     def of(cls, conf: Conf, acoustic: str) -> "Extractor":
         if acoustic == "net":
-            spectra = frontend.FrontEnd(conf.net.rate)
+            spectra = frontend.ClassicFrontEnd(conf.net.rate)
             return cls(spectra.powers, Grid(conf.net.rate, spectra.hop, (frontend.MEMORY, frontend.MEMORY)))
         framing = conf.features.framing
         if acoustic == "mlp":
             pooled = conf.pooled_features
             return cls(pooled.extract, Grid(framing.rate, framing.hop, pooled.context, pooled.period))
-        classic = FrontEnd(conf.features.rate, conf.features.frame, conf.features.hop)
+        classic = ClassicFrontEnd(conf.features.rate, conf.features.frame, conf.features.hop)
         return cls(classic.extract, Grid(framing.rate, framing.hop, classic.context))
 
     def __call__(self, audio: AudioStream) -> Floats:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kae.arrays import Floats, Ints
 from kae.search.durations import Duration
@@ -54,7 +56,12 @@ class Sound:
         return len(self.topology.initial)
 
 
+def by_column(sounds: Sequence[Sound], values: Sequence[float]) -> NDArray[Any]:
+    """Repeat a value of each sound for each of its columns."""
+    return np.repeat(values, [sound.states for sound in sounds])
+
+
 def column_owners(sounds: Sequence[Sound]) -> Ints:
     """The index of the sound that each column counts as."""
     indices = {sound.name: index for index, sound in enumerate(sounds)}
-    return np.repeat([indices[sound.counts_as or sound.name] for sound in sounds], [sound.states for sound in sounds])
+    return by_column(sounds, [indices[sound.counts_as or sound.name] for sound in sounds])

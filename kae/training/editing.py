@@ -8,21 +8,21 @@ from pathlib import Path
 
 import numpy as np
 
-from kae.arrays import Floats
+from kae.arrays import Floats, as_float32, as_int32
 from kae.audio import AudioOptions, Conditioner, find_recordings, open_audio
 from kae.errors import KaeError, UsageError, unknown_name
-from kae.gmm.hmm import HmmSettings, train_hmm
-from kae.gmm.scorer import GmmScorer
+from kae.training.hmm import HmmSettings, train_hmm
+from kae.scorers import EncoderScorer, ExtendedScorer, GmmScorer
+from kae.spans.frames import frames_of
 from kae.labels.names import respellings
 from kae.model import Model, Scorer, load_model
 from kae.search.grammar import Grammar
-from kae.search.sounds import Sound, Topology
+from kae.search.sounds import Sound, Topology, by_column
 from kae.training.audibility import inaudible, lies_above_band
-from kae.training.columns import extended, only_columns, with_mixtures
 from kae.training.data import BACKGROUND_NAMES
 from kae.training.heads import Recordings, fit_head
-from kae.training.mixtures import frames_of, seed_for
-from kae.training.rehearsal import rehearse
+from kae.training.mixtures import seed_for
+from kae.training.variants import varied_recordings
 
 log = logging.getLogger(__name__)
 
@@ -53,11 +53,12 @@ def add_sound(
         model = _without(model, same)
     rng = np.random.default_rng(seed_for(label, 0))
     samples = _read_clips([clips] if isinstance(clips, str | os.PathLike) else clips, model.scorer.rate, options)
-    recordings = list(rehearse(samples, model.scorer.rate, rng))
-    if isinstance(model.scorer, GmmScorer):
-        scorer, sound = _mixture_sound(model, model.scorer, recordings, label, background)
-    else:
-        scorer, sound = _head_sound(model, recordings, label, background, rng)
+    recordings = list(varied_recordings(samples, model.scorer.rate, rng))
+    match editable_scorer(model):
+        case GmmScorer() as mixtures:
+            scorer, sound = _mixture_sound(model, mixtures, recordings, label, background)
+        case extended:
+            scorer, sound = _head_sound(model, extended, recordings, label, background, rng)
     sound = replace(sound, min_duration=min(float(np.quantile(_durations(recordings), 0.1)) / 2, LONGEST_MIN_DURATION))
     grammar = _with_place(model, label, groups)
     return replace(model, scorer=scorer, sounds=(*model.sounds, sound), grammar=grammar, name=f"{model.name}+{label}")
@@ -77,6 +78,17 @@ def remove_sound(model: Model | Path | str | None, label: str) -> Model:
     retired = replace(sound, background=True, counts_as=_general_background(model.backgrounds), repeats=False)
     sounds = tuple(retired if own is sound else own for own in model.sounds)
     return replace(model, sounds=sounds, grammar=replace(model.grammar, groups=_groups_without(model, sound.name)))
+
+
+def editable_scorer(model: Model) -> GmmScorer | ExtendedScorer:
+    """The model's scorer in a form that can gain and lose columns, and leaves the others exactly as they are."""
+    match model.scorer:
+        case GmmScorer() | ExtendedScorer():
+            return model.scorer
+        case EncoderScorer(columns=columns):
+            biases = by_column(model.sounds, [sound.bias for sound in model.sounds])
+            return ExtendedScorer(model.scorer, as_int32(np.arange(columns)), as_float32(biases))
+    raise KaeError(f"sounds cannot be added to, or taken from, a model of the kind {model.scorer.kind!r}")
 
 
 def _loaded(model: Model | Path | str | None) -> Model:
@@ -125,18 +137,17 @@ def _mixture_sound(
     sequences = []
     for samples, events in recordings:
         frames = scorer.standardise(scorer.features(samples))
-        sequences += [frames_of(event, frames, model.hop_seconds) for event in events]
+        sequences += [frames[frames_of(event.onset, event.offset, model.hop_seconds)] for event in events]
     hmm = train_hmm(sequences, ADDED_HMM)
     peers = [sound.bias for sound in model.sounds if not sound.background]
     bias = max([*peers, 0.0]) if background else float(np.median(peers or 0))
-    return with_mixtures(scorer, hmm.mixtures), Sound(label, background, hmm.topology, bias)
+    return scorer.with_mixtures(hmm.mixtures), Sound(label, background, hmm.topology, bias)
 
 
 def _head_sound(
-    model: Model, recordings: Recordings, label: str, background: bool, rng: np.random.Generator
+    model: Model, scorer: ExtendedScorer, recordings: Recordings, label: str, background: bool, rng: np.random.Generator
 ) -> tuple[Scorer, Sound]:
-    scorer = extended(model)
-    is_background = np.repeat([sound.background for sound in model.sounds], [sound.states for sound in model.sounds])
+    is_background = by_column(model.sounds, [sound.background for sound in model.sounds])
     # The head's threshold is to hold whatever the frames of its model are, and whatever the search was tuned to.
     step = min(HEAD_STEP, float(np.median(_durations(recordings))) / HEAD_STEPS)
     head = fit_head(scorer, recordings, is_background, min(1, model.hop_seconds / step) / model.decoding.scale, rng)
@@ -164,7 +175,7 @@ def _groups_without(model: Model, name: str) -> dict[str, list[str]]:
 
 
 def _without(model: Model, sound: Sound) -> Model:
-    kept = np.repeat([own is not sound for own in model.sounds], [own.states for own in model.sounds])
+    kept = by_column(model.sounds, [own is not sound for own in model.sounds])
     heir = _general_background([name for name in model.backgrounds if name != sound.name])
     sounds = [replace(own, counts_as=heir) if own.counts_as == sound.name else own for own in model.sounds]
     counts = model.grammar.counts and {
@@ -174,7 +185,7 @@ def _without(model: Model, sound: Sound) -> Model:
     }
     return replace(
         model,
-        scorer=only_columns(model, kept),
+        scorer=editable_scorer(model).only(kept),
         sounds=tuple(own for own in sounds if own.name != sound.name),
         grammar=Grammar(_groups_without(model, sound.name), counts),
     )

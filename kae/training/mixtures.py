@@ -11,7 +11,7 @@ from kae import storage
 from kae.arrays import Floats, as_float32
 from kae.events import Event
 from kae.features.cmvn import cmvn_statistics, mean_and_deviation
-from kae.features.front_end import FrontEnd
+from kae.features.front_end import ClassicFrontEnd
 from kae.features.spectrum import Framing
 from kae.gmm.bank import MixtureBank
 from kae.gmm.hmm import Hmm, HmmSettings, grow_hmm
@@ -38,7 +38,7 @@ class Material:
     standardise: Standardiser
 
     @classmethod
-    def of(cls, features: Mapping[str, Floats], events: Labels, front_end: FrontEnd) -> "Material":
+    def of(cls, features: Mapping[str, Floats], events: Labels, front_end: ClassicFrontEnd) -> "Material":
         statistics = np.sum([cmvn_statistics(front_end.expand(features[key])) for key in events], axis=0)
         return cls(features, events, Standardiser(front_end, *mean_and_deviation(statistics)))
 
@@ -84,7 +84,7 @@ def seed_for(name: str, seed: int) -> int:
 def train_mixtures(
     features: Mapping[str, Floats],
     events: Labels,
-    front_end: FrontEnd,
+    front_end: ClassicFrontEnd,
     settings: Mapping[str, HmmSettings],
     backgrounds: Collection[str],
     runner: Runner,

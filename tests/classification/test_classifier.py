@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from kae import Clip, KaeError, load_classifier, storage, train_classifier
 from kae.audio import write_audio
 from kae.classification import training
-from kae.classification.examples import PIECE, Examples, pieces
+from kae.classification.examples import PIECE, ClipFeatures, pieces
 from kae.classification.features import FEATURE_SETS, FRAMES, RATE, STREAM_WIDTHS, clip_frames
 from kae.classification.rules import KINDS
 
@@ -134,7 +134,7 @@ def test_long_audio_is_cut_alike_however_it_arrives(sound):
 
 
 def test_a_classifier_stored_in_format_1_gives_the_scores_it_gave(sound):
-    mixed = Examples.of(sound("clicks", 7) + sound("whistle", 7) / 20, "perceptual", None)
+    mixed = ClipFeatures.of(sound("clicks", 7) + sound("whistle", 7) / 20, "perceptual", None)
     assert load_classifier(STORED).rule.scores(mixed)[0, 0] == pytest.approx([-0.25, -0.449, -0.348], abs=0.002)
 
 

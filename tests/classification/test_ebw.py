@@ -41,7 +41,7 @@ def direct(frames, weights, means, variances, damping):
 
 def test_likelihoods_and_gains_equal_the_direct_update(mixtures, frames):
     dampings = np.array([0.05, 1, 20])
-    surprises, gains = mixtures.surprise(frames), mixtures.gains(frames, [dampings])[:, 0]
+    surprises, gains = mixtures.negative_log_likelihoods(frames), mixtures.gains(frames, [dampings])[:, 0]
     for clip, index in np.ndindex(gains.shape):
         own = (part[:, index] for part in (mixtures.weights, mixtures.means, mixtures.variances))
         before, after = direct(frames[clip], *own, dampings[index])

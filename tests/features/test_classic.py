@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.fft import dct
 
 from kae.features.classic import MEL_BANDS, NAMES, band_edges, classic_features
-from kae.features.front_end import FrontEnd, running_mean
+from kae.features.front_end import ClassicFrontEnd, running_mean
 from kae.features.spectrum import Framing, band_powers, mel_filters
 
 pytestmark = pytest.mark.usefixtures("every_instruction_set")
@@ -130,7 +130,7 @@ def test_band_powers_equal_numpy_at_any_size(length, window, share, seed):
 
 @given(arrays(np.float32, st.integers(0, 1500), elements=st.floats(width=32)), st.sampled_from([32, 128, 480]))
 def test_features_are_finite_whatever_the_samples(samples, window):
-    front_end = FrontEnd(frame=window / RATE, hop=window / 2 / RATE, delta_span=0.1, spread_span=0.1, contrast_span=1)
+    front_end = ClassicFrontEnd(frame=window / RATE, hop=window / 2 / RATE, delta_span=0.1, spread_span=0.1, contrast_span=1)
     frames = front_end.expand(front_end.extract(samples))
     assert frames.shape == (front_end.framing.count(len(samples)), 4 * 29)
     assert np.isfinite(frames).all()

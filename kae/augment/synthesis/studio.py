@@ -1,36 +1,17 @@
 """The parts that synthetic sounds are built from."""
 
-from collections.abc import Sequence
-from typing import TypeVar
-
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
 from kae.arrays import Floats
-from kae.augment.transforms import decibels, reverberate, rms, room_response
+from kae.augment.augmenter import Augmenter
+from kae.augment.transforms import reverberate, rms
 
-T = TypeVar("T")
 TABLE = 4096
 
 
-class Studio:
+class Studio(Augmenter):
     """Random signals at one sample rate. Unless they are envelopes, they come at unit level."""
-
-    def __init__(self, rate: int, rng: np.random.Generator) -> None:
-        self.rate, self.rng = rate, rng
-
-    def between(self, low: float, high: float) -> float:
-        """Drawn evenly on a logarithmic scale."""
-        return float(low * (high / low) ** self.rng.random())
-
-    def gain(self, low_db: float, high_db: float) -> float:
-        return decibels(self.rng.uniform(low_db, high_db))
-
-    def chance(self, chance: float) -> bool:
-        return bool(self.rng.random() < chance)
-
-    def pick(self, options: Sequence[T]) -> T:
-        return options[int(self.rng.integers(len(options)))]
 
     def clock(self, seconds: float) -> Floats:
         """The time of each sample."""
@@ -86,7 +67,7 @@ class Studio:
         return unit(self.rng.random(modes, np.float32) @ (np.sin(2 * np.pi * hertz * time) * np.exp(-damping * time)))
 
     def in_room(self, samples: Floats) -> Floats:
-        return unit(reverberate(samples, room_response(self.rate, self.rng))[: len(samples)])
+        return unit(reverberate(samples, self.room())[: len(samples)])
 
     def add(self, track: Floats, samples: Floats, onset: float) -> None:
         part = track[max(0, round(onset * self.rate)) :][: len(samples)]

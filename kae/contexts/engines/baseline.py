@@ -8,7 +8,7 @@ import numpy as np
 from kae.arrays import Floats, as_float32
 from kae.contexts.scheme import Evidence, Scheme
 from kae.features.classic import LEAST_WINDOW, NAMES
-from kae.features.front_end import FrontEnd
+from kae.features.front_end import ClassicFrontEnd
 from kae.gmm.mixture import Mixture, fit_mixture
 from kae.model import Model
 from kae.settings import require
@@ -21,7 +21,7 @@ INDEPENDENT_FRAMES = 4.0  # what a context's frames are worth as evidence, howev
 def frame_features(model: Model, samples: Floats) -> Floats:
     """The classic features, with one row for each of the model's frames."""
     hop, rate = model.hop_seconds, model.scorer.rate
-    front_end = FrontEnd(rate, max(hop, min(2 * hop, FrontEnd.frame), LEAST_WINDOW / rate), hop)
+    front_end = ClassicFrontEnd(rate, max(hop, min(2 * hop, ClassicFrontEnd.frame), LEAST_WINDOW / rate), hop)
     return front_end.expand(front_end.extract(samples))
 
 
@@ -57,7 +57,7 @@ class BaselineEngine:
             for index, mixture in self.mixtures.items()
             for name in ("weights", "means", "variances")
         }
-        return Stored({}, arrays, {})
+        return Stored(arrays=arrays)
 
     @classmethod
     def restore(cls, scheme: Scheme, stored: Stored) -> Self:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from kae.arrays import Floats
-from kae.contexts.engines.leaf import Leaf, combinations
+from kae.contexts.engines.leaf import Leaf
 from kae.contexts.scheme import Evidence, Scheme
 from kae.settings import require
 from kae.storage import Stored
@@ -29,7 +29,8 @@ class Arcs:
     @classmethod
     def of(cls, scheme: Scheme, complete: bool) -> Self:
         count, causes = len(scheme.categories), scheme.settings.categories.values()
-        parents = [*((count + np.flatnonzero(row)).tolist() for row in scheme.members), *[[]] * scheme.members.shape[1]]
+        parents = [(count + np.flatnonzero(row)).tolist() for row in scheme.members]
+        parents += [[] for _ in scheme.settings.broader]
         leaves = [tuple(i for i, caused in enumerate(causes) if complete or name in caused) for name in scheme.sounds]
         require(max(map(len, [*parents, *leaves])) <= MAX_PARENTS, f"a node would have over {MAX_PARENTS} parents")
         return cls(tuple((node, *above) for node, above in enumerate(parents)), tuple(leaves))
@@ -58,7 +59,7 @@ class BayesEngine:
     @classmethod
     def fit(cls, scheme: Scheme, evidence: Evidence, truth: Floats, complete: bool) -> Self:
         arcs, gated, values = Arcs.of(scheme, complete), scheme.settings.absence_apart, evidence.levelled
-        tables = tuple(np.full(1 << len(family) - 1, 0.5) for family in arcs.families)
+        tables = tuple(np.full(2 ** (len(family) - 1), 0.5) for family in arcs.families)
         uniform = tuple(Leaf.fit(np.empty((0, 2)), np.empty((0, 1 << len(scope))), gated, 0) for scope in arcs.leaves)
         network = cls(arcs, gated, tables, uniform)
         expected = network.expectations(values, truth)
@@ -77,8 +78,9 @@ class BayesEngine:
         """The E step: the posterior of each family, then of each leaf's parents, as [context, combination]."""
         factors = []
         for table, known in zip(self.tables, truth.T, strict=True):
-            own = combinations(len(table).bit_length())[:, 0]
-            factors.append(np.where(known[:, None] == ~own, -np.inf, np.log(np.r_[1 - table, table])))
+            is_active = np.repeat([0, 1], len(table))  # the node itself is the high bit of its family
+            contradicted = known[:, None] == 1 - is_active
+            factors.append(np.where(contradicted, -np.inf, np.log(np.concatenate([1 - table, table]))))
         factors += [leaf.log_likelihoods(values[:, sound], self.gated) for sound, leaf in enumerate(self.leaves)]
         return _junction(self.arcs).posteriors(factors)
 
@@ -88,9 +90,9 @@ class BayesEngine:
         return np.column_stack([family[:, family.shape[1] // 2 :].sum(1) for family in families])
 
     def store(self) -> Stored:
-        tables = Stored({}, {str(node): table for node, table in enumerate(self.tables)}, {})
-        leaves = {f"leaf{sound}": Stored({}, vars(leaf), {}) for sound, leaf in enumerate(self.leaves)}
-        return Stored({}, Stored.nesting({}, {"table": tables, **leaves}).arrays, {})
+        tables = Stored(arrays={str(node): table for node, table in enumerate(self.tables)})
+        leaves = {f"leaf{sound}": Stored(arrays=vars(leaf)) for sound, leaf in enumerate(self.leaves)}
+        return Stored(arrays=Stored.nesting({}, {"table": tables, **leaves}).arrays)
 
     @classmethod
     def restore(cls, scheme: Scheme, stored: Stored, complete: bool) -> Self:

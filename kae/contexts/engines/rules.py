@@ -37,7 +37,7 @@ class RuleEngine:
         return scheme.with_broader(chances)
 
     def store(self) -> Stored:
-        return Stored({}, {}, {})
+        return Stored()
 
     @classmethod
     def restore(cls, scheme: Scheme, stored: Stored) -> Self:

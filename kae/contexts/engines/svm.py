@@ -57,7 +57,7 @@ class SvmEngine:
         return self.scheme.with_broader(chances / np.maximum(chances.sum(1, keepdims=True), 1) @ self.classes)
 
     def store(self) -> Stored:
-        return Stored({}, {**vars(self.svm), "sigmoids": self.sigmoids, "classes": self.classes}, {})
+        return Stored(arrays={**vars(self.svm), "sigmoids": self.sigmoids, "classes": self.classes})
 
     @classmethod
     def restore(cls, scheme: Scheme, stored: Stored) -> Self:

@@ -1,0 +1,64 @@
+"""All that is asked of an encoder."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from kae.arrays import Floats
+from kae.features.front_end import FrontEnd
+from kae.settings import require
+from kae.spans.frames import Timing
+from kae.storage import Stored
+
+
+class Encoding(NamedTuple):
+    """Each part is [row, column]."""
+
+    features: Floats
+    activations: Floats  # of an inner layer; never negative
+    log_posteriors: Floats  # of the classes that the encoder was trained on
+
+    @property
+    def embeddings(self) -> Floats:
+        """Activations are mostly small, and their roots are spread more evenly."""
+        return np.sqrt(self.activations)
+
+
+class Encoder(ABC):
+    """It keeps no state, so threads may share it."""
+
+    front_end: FrontEnd
+    sounds: Sequence[str]  # the names of the columns of `log_posteriors`, if they have any
+
+    @property
+    def timing(self) -> Timing:
+        return self.front_end.timing
+
+    def encode(self, samples: Floats) -> Encoding:
+        return self.encode_features(self.front_end.extract(samples))
+
+    @abstractmethod
+    def encode_features(self, features: Floats) -> Encoding: ...
+
+    @abstractmethod
+    def row_powers(self, features: Floats) -> Floats:
+        """The mean square of the audio in each row."""
+
+    @abstractmethod
+    def store(self) -> Stored: ...
+
+    @cached_property
+    def width(self) -> int:
+        """Of an embedding."""
+        return int(self.encode(np.zeros(1, np.float32)).activations.shape[1])
+
+    @cached_property
+    def digest(self) -> str:
+        """Whatever is trained on the embeddings records this."""
+        return self.store().digest
+
+    def check_trained_on(self, digest: str, part: str) -> None:
+        require(digest == self.digest, f"{part} was trained on another encoder ({digest}, not {self.digest})")

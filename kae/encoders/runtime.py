@@ -1,0 +1,44 @@
+"""Runs a stored network with onnxruntime."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from kae.arrays import Floats
+
+# ONNX names weights in another file under this key, which protobuf can only store as these very bytes.
+EXTERNAL_DATA_KEY = b"location"
+QUIET = 4
+
+# Where the program loaded onnxruntime before kae, its telemetry is already running. This keeps our networks out of it.
+onnxruntime.disable_telemetry_events()
+
+
+class Runtime:
+    """Each call runs on its caller's thread alone, and several threads may call at once. Faults are ValueErrors."""
+
+    def __init__(self, graph: bytes) -> None:
+        import onnxruntime  # takes 0.2 s, which a model of mixtures is spared
+
+        if EXTERNAL_DATA_KEY in graph:
+            raise ValueError("its network refers to other files")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = QUIET
+        options.enable_mem_pattern = False  # it would keep a plan for every length of input
+        options.add_session_config_entry("session.load_model_format", "ONNX")
+        with _as_value_error():
+            self._session = onnxruntime.InferenceSession(
+                graph, options, providers=["CPUExecutionProvider"], enable_fallback=False
+            )
+
+    def run(self, outputs: Sequence[str], quick: Floats, sharp: Floats) -> list[Floats]:
+        with _as_value_error():
+            return [output[0, 0] for output in self._session.run(outputs, {"quick": quick[None], "sharp": sharp[None]})]
+
+
+@contextmanager
+def _as_value_error() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # onnxruntime's errors share no narrower base
+        raise ValueError(f"its network does not run: {' '.join(str(error).split())}") from error

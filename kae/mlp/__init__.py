@@ -1,1 +1,0 @@
-"""Small perceptrons, which train in seconds with numpy alone."""

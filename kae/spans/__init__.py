@@ -1,0 +1,1 @@
+"""Stretches of time: the one home of interval arithmetic, and of rounding seconds to frames."""

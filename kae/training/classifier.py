@@ -1,0 +1,170 @@
+"""Trains a classifier. Held-out clips choose its kind and D, and calibrate its confidence."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kae.arrays import Bools, Floats, Ints
+from kae.augment import Clip
+from kae.classification.classifier import SILENCE, Classifier, Facts, softmax
+from kae.classification.examples import ClipFeatures, pieces
+from kae.classification.features import FEATURE_SETS, FeatureSet
+from kae.classification.rules import KINDS, PUBLISHED_KINDS, Kind, DecisionRule
+from kae.errors import KaeError, UsageError, unknown_name
+from kae.encoders import Encoder
+from kae.model import shipped_encoder
+from kae.progress import progress
+
+log = logging.getLogger(__name__)
+
+MAX_PIECES = 20_000  # an SVM's kernel matrix grows with the square
+MAX_CLASSES = 1000
+FOLDS = 4
+ENOUGH_HELD_OUT = 250  # pieces; further folds are skipped
+UNTESTED_KINDS: tuple[Kind, ...] = ("net-svm", "svm")  # preferred where the data is too thin to hold any out
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    examples: ClipFeatures
+    labels: NDArray[np.str_]  # one for each example
+    sources: NDArray[np.str_]
+    encoder: Encoder | None
+    non_commercial: bool
+
+    @classmethod
+    def of(cls, clips: Iterable[Clip], features: FeatureSet, kinds: Collection[Kind]) -> Self:
+        """Takes one clip at a time, and keeps only the features that `kinds` need."""
+        encoder, non_commercial = shipped_encoder() if "net-svm" in kinds else (None, False)
+        parts, labels, sources, silent = [], [], [], set()
+        for clip in clips:
+            if clip.samples.ndim != 1 or not np.isfinite(clip.samples).all():
+                raise KaeError(f"{clip.name}: a clip's samples must be mono and finite")
+            own = [ClipFeatures.of(piece, features, encoder) for piece in pieces([clip.samples])]
+            if not own:
+                log.warning("%s: is digital silence, and is left out", clip.name)
+                silent.add(clip.label)
+            parts += own
+            labels += [clip.label] * len(own)
+            sources += [clip.source] * len(own)
+            if len(parts) > MAX_PIECES:
+                raise KaeError(f"{clip.name}: passes a classifier's limit of {MAX_PIECES:,} clips or pieces of 10 s")
+        for label in sorted(silent - set(labels)):
+            raise KaeError(f"{label}: has only digital silence, which needs no class: it is always called {SILENCE!r}")
+        if not 2 <= len(set(labels)) <= MAX_CLASSES:
+            raise KaeError(f"a classifier needs clips of 2 to {MAX_CLASSES} classes, and these have {len(set(labels))}")
+        return cls(ClipFeatures.joined(parts), np.array(labels), np.array(sources), encoder, non_commercial)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        labels, sources = np.concatenate([p.labels for p in parts]), np.concatenate([p.sources for p in parts])
+        return replace(parts[0], examples=ClipFeatures.joined([p.examples for p in parts]), labels=labels, sources=sources)
+
+
+class _Trial(NamedTuple):
+    accuracy: float
+    loss: float
+    sharpness: float
+    choices: Ints  # of D, for each class
+
+
+def train_classifier(
+    clips: Iterable[Clip],
+    kind: Kind | None = None,
+    *,
+    features: FeatureSet = "perceptual",
+    per_class_d: bool = False,
+    from_scratch: bool = False,
+) -> Classifier:
+    """Learn from mono clips at 16 kHz. With no `kind`, take the one that does best on held-out sources.
+
+    `from_scratch` leaves out the kind that holds the shipped network, and so its licence terms.
+    """
+    if kind not in (None, *KINDS):
+        raise UsageError(unknown_name("kind of classifier", str(kind), KINDS))
+    if features not in FEATURE_SETS:
+        raise UsageError(unknown_name("feature set", features, FEATURE_SETS))
+    if per_class_d and kind not in (None, "ebw-f"):
+        raise UsageError(f"a D for each class is for ebw-f, not for {kind}")
+    if from_scratch and kind == "net-svm":
+        raise UsageError("net-svm holds the shipped network, so it cannot be trained from scratch")
+    candidates = KINDS if features == "perceptual" and not from_scratch else PUBLISHED_KINDS
+    kinds = (kind,) if kind else candidates
+    return fit_classifier(TrainingSet.of(clips, features, kinds), kinds, per_class_d)
+
+
+def fit_classifier(data: TrainingSet, kinds: Sequence[Kind], per_class_d: bool = False) -> Classifier:
+    labels, classes = np.unique(data.labels, return_inverse=True)
+    folds = held_out_folds(classes, data.sources) or held_out_folds(classes, np.arange(len(classes)))
+    trials: dict[Kind, _Trial] = {}
+    with progress("classifiers", len(kinds) * len(folds), "fold") as advance:
+        for kind in kinds if folds else ():
+            scores = []
+            for held in folds:
+                scores.append(DecisionRule.fit(kind, data.examples[~held], classes[~held]).scores(data.examples[held]))
+                advance(1)
+            trials[kind] = _judge(np.vstack(scores), np.concatenate([classes[held] for held in folds]), per_class_d)
+    untested = next(kind for kind in (*UNTESTED_KINDS, *kinds) if kind in kinds)
+    kind = max(trials, key=lambda kind: (trials[kind].accuracy, -trials[kind].loss), default=untested)
+    rule = DecisionRule.fit(kind, data.examples, classes)
+    if not trials:
+        log.warning("no class has a second clip to hold out, so the classifier is untested and its confidence a guess")
+    trial = trials.get(kind) or _judge(rule.scores(data.examples), classes, per_class_d)
+    if kind == "ebw-f":
+        rule = replace(rule, dampings=np.take_along_axis(rule.dampings, trial.choices[None], 0))
+    accuracies = {str(kind): round(trial.accuracy, 4) for kind, trial in trials.items()}
+    facts = Facts(kind, data.examples.features, tuple(labels.tolist()), trial.sharpness, accuracies)
+    if kind == "net-svm" and data.encoder:
+        return Classifier(facts, rule, data.encoder, data.encoder.digest, data.non_commercial)
+    return Classifier(facts, rule)
+
+
+def held_out_folds(classes: Ints, sources: NDArray[Any]) -> list[Bools]:
+    """Deal whole sources into folds, each class's in turn. No fold takes all the clips of a class."""
+    contents: dict[object, Counter[int]] = defaultdict(Counter)
+    for source, index in zip(sources.tolist(), classes.tolist(), strict=True):
+        contents[source][index] += 1
+    totals, loads = np.bincount(classes), np.zeros((FOLDS, classes.max() + 1), int)
+    fold_of = {}
+    for source, counts in contents.items():
+        own, sizes = list(counts), list(counts.values())
+        fold = np.lexsort((loads.sum(1), loads[:, own].sum(1)))[0]
+        if (loads[fold, own] + sizes < totals[own]).all():
+            loads[fold, own] += sizes
+            fold_of[source] = fold
+    dealt = np.array([fold_of.get(source, -1) for source in sources.tolist()])
+    folds = [dealt == fold for fold in range(FOLDS) if loads[fold].any()]
+    return folds[: 1 + np.searchsorted(np.cumsum([held.sum() for held in folds]), ENOUGH_HELD_OUT)]
+
+
+def _judge(scores: Floats, classes: Ints, per_class_d: bool) -> _Trial:
+    """From held-out scores as [clip, choice of D, class]."""
+    choices = choose_dampings(scores, classes, per_class_d)
+    chosen = scores[:, choices, np.arange(len(choices))]
+    # Softened targets keep a few clips, all right, from teaching certainty.
+    doubt = 1 / (len(classes) + 2)
+    targets = np.where(np.arange(len(choices)) == classes[:, None], 1 - doubt, doubt / (len(choices) - 1))
+    lead = max(float(np.median(np.diff(np.sort(chosen)[:, -2:]))), 1e-6)
+    loss, sharpness = min(
+        (float(np.square(softmax(chosen * sharpness) - targets).sum(1).mean()), sharpness)
+        for sharpness in (np.geomspace(0.01, 100, 60) / lead).tolist()
+    )
+    return _Trial(float((chosen.argmax(1) == classes).mean()), loss, sharpness, choices)
+
+
+def choose_dampings(scores: Floats, classes: Ints, per_class: bool) -> Ints:
+    """The choice that is best for all classes; then, if wanted, each class's own where that gets more clips right."""
+    right = (scores.argmax(2) == classes[:, None]).sum(0)
+    choices, most = np.full(scores.shape[2], right.argmax()), right.max()
+    for index in range(len(choices) if per_class else 0):
+        for choice in range(scores.shape[1]):
+            tried = choices.copy()
+            tried[index] = choice
+            if (count := (scores[:, tried, np.arange(len(tried))].argmax(1) == classes).sum()) > most:
+                choices, most = tried, count
+    return choices

@@ -1,0 +1,1 @@
+"""Trains the convolutional network. Nothing else in kae imports torch."""

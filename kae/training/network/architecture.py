@@ -1,0 +1,67 @@
+"""The network: convolutions over each spectrum, then dilated ones over time."""
+
+import torch
+from torch import Tensor, nn
+
+from kae.encoders.spectra import NetworkFrontEnd
+
+# Rows that each temporal layer looks back and ahead; its three taps are evenly spaced between them.
+TEMPORAL_REACH = ((1, 1), (2, 2), (4, 4), (8, 8), (15, 15), (24, 0), (64, 0))
+SPECTRAL_REACH = 3
+REACH = (
+    SPECTRAL_REACH + sum(back for back, _ in TEMPORAL_REACH),
+    SPECTRAL_REACH + sum(ahead for _, ahead in TEMPORAL_REACH),
+)
+
+Pair = tuple[int, int]
+
+
+class Layer(nn.Module):
+    """Convolution, batch normalisation and ReLU on [batch, channel, band, time]."""
+
+    def __init__(
+        self, inputs: int, outputs: int, kernel: Pair, stride: Pair = (1, 1), padding: Pair = (0, 0), dilation: int = 1
+    ) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, padding, (1, dilation), bias=False)
+        self.norm = nn.BatchNorm2d(outputs)
+
+    def forward(self, planes: Tensor) -> Tensor:
+        return torch.relu_(self.norm(self.conv(planes)))
+
+
+class ConvNet(nn.Module):
+    def __init__(self, sounds: int, kinds: int, channels: int, width: int, dropout: float = 0.0) -> None:
+        super().__init__()
+        half = channels // 2
+        self.quick = nn.Sequential(
+            Layer(2, channels, (4, 5), (2, 3), (1, 1)),
+            Layer(channels, channels, (3, 4), (2, 2), (1, 1)),
+            Layer(channels, channels, (3, 3), (1, 1), (1, 1)),
+            Layer(channels, 2 * channels, (3, 3), (2, 1), (1, 1)),
+            Layer(2 * channels, width, (NetworkFrontEnd.quick.bands // 8, 1)),
+        )
+        self.sharp = nn.Sequential(
+            Layer(2, half, (6, 3), (2, 1), (2, 1)),
+            Layer(half, half, (4, 1), (2, 1), (1, 0)),
+            Layer(half, channels, (4, 1), (2, 1), (1, 0)),
+            Layer(channels, channels, (4, 1), (4, 1)),
+            Layer(channels, width, (NetworkFrontEnd.sharp.bands // 32, 1)),
+        )
+        self.temporal = nn.ModuleList(
+            Layer(width, width, (1, 3), dilation=(back + ahead) // 2) for back, ahead in TEMPORAL_REACH
+        )
+        self.dropout = dropout
+        self.sounds = nn.Conv2d(width, sounds, 1)
+        # Naming what else is heard (a dog, a door) keeps the embeddings useful for sounds added later.
+        self.kinds = nn.Conv2d(width, kinds, 1)
+
+    def forward(self, quick: Tensor, sharp: Tensor) -> Tensor:
+        """The inner activations as [batch, width, 1, row], from the inputs as [batch, 2, band, time]."""
+        inner = self._drop(self.quick(quick)) + self._drop(self.sharp(sharp))
+        for layer, reach in zip(self.temporal, TEMPORAL_REACH, strict=True):
+            inner = inner + self._drop(layer(nn.functional.pad(inner, reach)))
+        return inner
+
+    def _drop(self, planes: Tensor) -> Tensor:
+        return nn.functional.dropout2d(planes, self.dropout, self.training)

@@ -1,0 +1,69 @@
+"""Turns a network's convolutions to 8-bit arithmetic, which runs about 1.7 times as fast."""
+
+import logging
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnxruntime import quantization
+
+from kae.arrays import Floats
+from kae.encoders.runtime import Runtime
+from kae.training.network.examples import Batch
+
+logger = logging.getLogger(__name__)
+
+LEAST_AGREEMENT = 0.98
+
+
+class _CalibrationInputs(quantization.CalibrationDataReader):
+    def __init__(self, batch: Batch) -> None:
+        self._inputs = zip(batch.quick[:, None], batch.sharp[:, None], strict=True)
+
+    def get_next(self) -> dict[str, Floats] | None:
+        inputs = next(self._inputs, None)
+        return {"quick": inputs[0], "sharp": inputs[1]} if inputs else None
+
+
+def in_eight_bits(graph: bytes, calibration: Batch, trial: Batch) -> bytes:
+    """The faster graph if it names the same sound in nearly all rows of `trial`, and otherwise `graph` itself."""
+    quantised = _quantise(graph, calibration)
+    agreement = np.mean(_best_sounds(graph, trial) == _best_sounds(quantised, trial))
+    logger.info("In 8 bits, the network agrees with itself in %.1f%% of rows", 100 * agreement)
+    return quantised if agreement >= LEAST_AGREEMENT else graph
+
+
+def _best_sounds(graph: bytes, batch: Batch) -> Floats:
+    runtime = Runtime(graph)
+    return np.array(
+        [runtime.run(["sounds"], *inputs)[0].argmax(1) for inputs in zip(batch.quick, batch.sharp, strict=True)]
+    )
+
+
+def _quantise(graph: bytes, calibration: Batch) -> bytes:
+    with tempfile.TemporaryDirectory() as scratch:
+        plain, folded, quantised = (Path(scratch, f"{name}.onnx") for name in ("plain", "folded", "quantised"))
+        plain.write_bytes(graph)
+        quantization.quant_pre_process(plain, folded, skip_symbolic_shape=True)
+        model = onnx.load(folded).graph
+        nodes, shapes = model.node, {weight.name: list(weight.dims) for weight in model.initializer}
+        kept = [node for node in nodes if node.op_type == "Conv" and _is_better_in_floats(*shapes[node.input[1]])]
+        kept += [node for node in nodes if any(node.input[0] in conv.output for conv in kept)]
+        quantization.quantize_static(
+            folded,
+            quantised,
+            _CalibrationInputs(calibration),
+            quant_format=quantization.QuantFormat.QOperator,
+            op_types_to_quantize=["Conv", "Add", "Relu"],
+            nodes_to_exclude=[node.name for node in kept],
+            per_channel=True,
+            reduce_range=True,  # without it, sums overflow on x86 processors that lack VNNI
+            activation_type=quantization.QuantType.QUInt8,
+        )
+        return quantised.read_bytes()
+
+
+def _is_better_in_floats(outputs: int, inputs: int, bands: int, steps: int) -> bool:
+    """The first layers have only two input planes and are faster in floats; the heads cost next to nothing."""
+    return inputs == 2 or bands == steps == 1

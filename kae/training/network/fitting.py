@@ -1,0 +1,123 @@
+"""Trains a network on mixtures of clips."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from kae.arrays import Floats
+from kae.errors import KaeError
+from kae.encoders.network import Network
+from kae.encoders.runtime import Runtime
+from kae.scorers import NetScorer
+from kae.scorers.sample import EmbeddingSample
+from kae.training.network.architecture import REACH, ConvNet
+from kae.training.network.bank import Bank
+from kae.training.network.eight_bits import in_eight_bits
+from kae.training.network.examples import ROWS, make_batch
+from kae.training.network.export import to_onnx
+from kae.training.network.learner import Learner
+from kae.training.network.settings import NetSettings
+from kae.progress import progress
+
+logger = logging.getLogger(__name__)
+
+WARM_UP_STEPS = 40
+DECAY_SHARE = 0.7  # of the steps, over which the learning rate falls to 0
+SAMPLE_ROWS_PER_EXAMPLE = 6
+SAMPLE_DISTRACTOR_SHARES = (0.0, 1.0, 1.0, 1.0)
+
+
+def fit_weights(bank: Bank, checkpoint: Path, start_from: NetScorer | None = None) -> ConvNet:
+    """Go on from the `checkpoint` if there is one, which must have been left by the same data and settings."""
+    settings = bank.settings
+    with _torch_state(settings):
+        network = ConvNet(len(bank.sounds), len(bank.kinds), settings.channels, settings.width, settings.dropout)
+        if start_from:
+            _inherit(network, bank, start_from)
+        _learn(Learner(network, settings), bank, checkpoint)
+    return network
+
+
+def scorer_of(network: ConvNet, bank: Bank, eight_bits: bool) -> NetScorer:
+    graph = to_onnx(network, bank.front_end)
+    if eight_bits:
+        rng = np.random.default_rng([bank.settings.seed, 3])
+        graph = in_eight_bits(graph, *(make_batch(bank, 4 * bank.settings.batch, rng) for _ in range(2)))
+    encoder = Network(graph, bank.front_end, REACH, tuple(bank.sounds), tuple(bank.kinds))
+    state = network.state_dict()
+    weights = {name: value.contiguous().numpy() for name, value in state.items() if value.is_floating_point()}
+    return NetScorer(encoder, *_priors_and_sample(Runtime(graph), bank), weights)
+
+
+@contextmanager
+def _torch_state(settings: NetSettings) -> Iterator[None]:
+    """Seed torch and fix its threads, and leave both as they were."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(settings.threads)
+    try:
+        with torch.random.fork_rng():
+            torch.manual_seed(settings.seed)
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _inherit(network: ConvNet, bank: Bank, parent: NetScorer) -> None:
+    """The output layers inherit the rows of the sounds and kinds that the parent has too."""
+    state = network.state_dict()
+    if not parent.weights:
+        raise KaeError("the network to start from keeps no float weights, since release 0.1.0 saved it")
+    for name, array in parent.weights.items():
+        value, layer = torch.tensor(array), name.partition(".")[0]
+        first_shared = int(layer in ("sounds", "kinds"))
+        fits = name in state and value.shape[first_shared:] == state[name].shape[first_shared:]
+        if not fits or parent.encoder.front_end != bank.front_end:
+            raise KaeError("the network to start from has another rate, channels or width than the settings")
+        if not first_shared:
+            state[name].copy_(value)
+            continue
+        for row, label in zip(value, getattr(parent.encoder, layer), strict=True):
+            if label in getattr(bank, layer):
+                state[name][getattr(bank, layer).index(label)] = row
+
+
+def _learn(learner: Learner, bank: Bank, checkpoint: Path) -> None:
+    settings, steps = bank.settings, bank.settings.steps
+    steps_done = learner.resume(checkpoint)
+    losses = []
+    with progress("training the network", steps - steps_done, "step") as advance:
+        for step in range(steps_done, steps):
+            # Seeded by the step, so that a resumed run equals an unbroken one.
+            rng = np.random.default_rng([settings.seed, 1, step])
+            torch.manual_seed(int(rng.integers(1 << 62)))
+            pace = min((step + 1) / min(WARM_UP_STEPS, steps / 5), 1, (1 - step / steps) / DECAY_SHARE)
+            losses.append(learner.step(make_batch(bank, settings.batch, rng), settings.learning_rate * pace))
+            if not np.isfinite(losses[-1]):
+                raise KaeError(f"training diverged at step {step + 1}; lower the network's learning_rate")
+            if (step + 1) % settings.checkpoint_steps == 0 or step + 1 == steps:
+                learner.save(checkpoint, step + 1)
+                logger.info("step %d of %d: loss %.3f", step + 1, steps, np.mean(losses))
+                losses.clear()
+            advance(1)
+
+
+def _priors_and_sample(runtime: Runtime, bank: Bank) -> tuple[Floats, EmbeddingSample]:
+    """How often training shows each sound, as logarithms, and a sample of the embeddings."""
+    rng = np.random.default_rng([bank.settings.seed, 2])
+    counts = np.full(len(bank.sounds), 10.0)
+    picks = []
+    for _ in range(-(-bank.settings.sample_rows // SAMPLE_ROWS_PER_EXAMPLE)):
+        counts += np.bincount(make_batch(bank, 1, rng).sounds[0], minlength=len(counts))
+        # Distractors are the most varied sounds, and an added sound is most like them.
+        example = make_batch(bank, 1, rng, SAMPLE_DISTRACTOR_SHARES)
+        sounds, kinds = example.sounds[0], example.kinds[0]
+        (inner,) = runtime.run(["inner"], example.quick[0], example.sharp[0])
+        chances = np.where(kinds > len(bank.effects), 3.0, 1.0)
+        rows = rng.choice(ROWS, SAMPLE_ROWS_PER_EXAMPLE, replace=False, p=chances / chances.sum())
+        picks.append((np.sqrt(inner[rows]), sounds[rows], kinds[rows]))
+    sample = EmbeddingSample.of(*map(np.concatenate, zip(*picks, strict=True)))
+    return np.log(counts / counts.sum()).astype(np.float32), sample
