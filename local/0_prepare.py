@@ -1,49 +1,58 @@
-"""Stage 0: run the recipe's own preparation, hold out a development set, mix soundtracks, and validate it all."""
+"""Stage 0: run the recipe's own preparation, hold out a development set, mix soundtracks, and validate it all.
+
+Leaves a Kaldi directory `data/SET` for each set, and the audio that it had to make in `audio/SET`.
+"""
 
 import logging
 import runpy
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from kae.files import digest, remove, replacing, write_text
-from kae.recipe.derived import check_names, derived_sets
+from kae.corpus import DataSet
+from kae.corpus.kaldi import read_data_set, write_data_set
+from kae.files import remove, replacing
+from kae.jobs.scratch import once
 from kae.recipe.run import CHOSEN, Run
-from kae.recipe.sets import DataSet
-from kae.recipe.stage import PREPARE, run_stage
+from kae.recipe.stage import Inputs, run_stage
+from kae.training.sets import check_names, derived_sets
 
 log = logging.getLogger("kae")
 
 
+def inputs(run: Run) -> Inputs:
+    framing = ["given.features.rate", "given.features.frame", "given.features.hop"]
+    return Inputs(
+        settings=["given.sounds", "given.development", "given.augmentation", *framing],
+        files=[run.corpus] if run.corpus else [],
+        code=[str(run.egs / "prepare.py"), "corpus", "augment", "training/choices.py", "training/sets.py"],
+    )
+
+
 def prepare(run: Run, scratch: Path) -> Iterator[Path]:
     remove(run.work / CHOSEN)  # the preparation chooses anew, or no longer chooses
-    given: dict[str, DataSet] = runpy.run_path(str(run.egs / "prepare.py"))["prepare"](run.with_choices())
-    conf = run.with_choices().conf
-    check_names(conf, given["train"], run.egs / "conf")
-    makers = {name: partial(given.__getitem__, name) for name in given} | derived_sets(
-        conf, given["train"], run.work / "audio"
-    )
+    given: dict[str, DataSet] = runpy.run_path(str(run.egs / "prepare.py"))["prepare"](run)
+    given = {name: replace(data, backgrounds=run.conf.sounds.backgrounds) for name, data in given.items()}
+    check_names(run.conf, given["train"], run.egs / "conf")
+
+    makers: dict[str, Callable[[], DataSet]] = {name: partial(given.__getitem__, name) for name in given}
+    makers |= derived_sets(run.conf, given["train"], run.work / "audio")
     for name, make in makers.items():
-        done = scratch / digest(name, conf.sounds, conf.development, conf.augmentation, conf.features.framing)
-        if not done.exists():
-            with replacing(run.data(name)) as draft:
-                replace(make(), backgrounds=conf.sounds.backgrounds).write(draft)
-            describe(name, DataSet.read(run.data(name), check_audio=True))
-            write_text(done, "")
+        once(scratch / name, partial(write_and_check, make, run.data(name)))
         yield from (run.data(name), run.work / "audio" / name)
-    for folder in run.data("train").parent.glob("[!.]*"):
-        if folder.name not in makers and folder.name in ("dev", "fit", "fit_mixed", "train_mixed", "test"):
-            remove(folder)
+    for name in {"dev", "fit", "fit_mixed", "train_mixed", "test"} - makers.keys():
+        remove(run.data(name))
 
 
-def describe(name: str, data_set: DataSet) -> None:
-    data = data_set.data
-    minutes = sum(utterance.end - utterance.start for utterance in data.utterances) / 60
-    sounds = Counter(utterance.label for utterance in data.utterances)
-    log.info("  %s: %d recordings, %d sounds, %.1f labelled minutes", name, len(data.recordings), len(sounds), minutes)
+def write_and_check(make: Callable[[], DataSet], folder: Path, mark: Path) -> None:
+    with replacing(folder) as draft:
+        write_data_set(make(), draft)
+    data = read_data_set(folder, check_audio=True)
+    minutes = sum(example.event.duration for example in data.examples) / 60
+    counts = len(data.recordings), len(data.labels)
+    log.info("  %s: %d recordings, %d sounds, %.1f labelled minutes", folder.name, *counts, minutes)
 
 
 if __name__ == "__main__":
-    run_stage(PREPARE, prepare)
+    run_stage(0, "prepare data", [], inputs, prepare)

@@ -1,37 +1,72 @@
-"""Stage 1: archive each recording's features, and each set's CMVN statistics."""
+"""Stage 1: archive each recording's features, and each set's CMVN statistics.
 
-from collections.abc import Iterator
+Leaves `feats.scp`, `cmvn.scp` and `reco2dur` in `feats/ACOUSTIC/SET`.
+"""
+
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from kae.audio import probe
+from kae import _core
+from kae.arrays import Floats
+from kae.audio import Source, open_audio, probe
+from kae.corpus.kaldi import read_data_set
 from kae.data.archives import read_archive, write_archive
-from kae.recipe.derived import learnt_from
-from kae.recipe.features import Extractor
+from kae.detection.windows import extract_all
+from kae.features.cmvn import cmvn_statistics
+from kae.features.front_end import FrontEnd
+from kae.keyed import read_table, write_table
 from kae.recipe.run import Run
-from kae.recipe.sets import DataSet
-from kae.recipe.shards import extract_features, join_tables, run_shards
-from kae.recipe.stage import FEATURES, run_stage
+from kae.recipe.shards import Shard, join_tables, run_shards
+from kae.recipe.stage import Inputs, run_stage
+from kae.training.sets import learnt_from
+
+
+def inputs(run: Run) -> Inputs:
+    """The tables count too, since they may be edited by hand after stage 0."""
+    audio = {Path(row.value) for name in run.sets for row in read_table(run.data(name) / "wav.scp").values()}
+    return Inputs(
+        settings=[f"conf.{name}" for name in run.trainer.front_end_settings],
+        files=[run.work / "data", *sorted(audio), *run.trainer.builds_on(run.conf)],
+        code=["audio", "features", "encoders", _core.__file__],
+    )
 
 
 def extract(run: Run, scratch: Path) -> Iterator[Path]:
     names = [run.evaluated, "dev"]
-    if run.acoustic == "gmm":  # the others vary their training examples as they go
+    if run.trainer.learns_from_features:
         names += [learnt_from(name, run.sets) for name in ("train", "fit")]
     for name in filter(run.has, dict.fromkeys(names)):
-        recordings, folder = DataSet.read(run.data(name), check_audio=True).data.recordings, run.features(name)
-        durations = {key: probe(source).duration or 0.0 for key, source in recordings.items()}
-        job = partial(extract_features, Extractor.of(run.conf, run.acoustic), recordings)
+        audio = {each.name: each.audio for each in read_data_set(run.data(name), check_audio=True).recordings}
+        durations, folder = {key: probe(source).duration or 0.0 for key, source in audio.items()}, run.features(name)
+        job = partial(extract_shard, run.trainer.front_end(run.conf), audio)
         shards = run_shards(run, job, durations, folder / "shards", scratch, f"features of {name}")
+
         join_tables(shards, "scp", folder / "feats.scp")
         join_tables(shards, "dur", folder / "reco2dur")
         statistics = dict(entry for shard in shards for entry in read_archive(shard.file("cmvn")))
-        total = np.sum([statistics[key] for key in recordings], axis=0)
+        total = np.sum([statistics[key] for key in audio], axis=0)
         write_archive(folder / "cmvn.ark", folder / "cmvn.scp", [("global", total)])
         yield folder
 
 
+def extract_shard(front_end: FrontEnd, audio: Mapping[str, Source], shard: Shard) -> None:
+    durations, statistics = {}, []
+
+    def items() -> Iterator[tuple[str, Floats]]:
+        for key in shard.keys:
+            with open_audio(audio[key], front_end.timing.rate) as stream:
+                features = extract_all(front_end, stream)
+            durations[key] = repr(stream.position)
+            statistics.append(cmvn_statistics(features))
+            yield key, features
+
+    write_archive(shard.file("ark"), shard.file("scp"), items())
+    write_archive(shard.file("cmvn"), None, zip(shard.keys, statistics, strict=True))
+    write_table(shard.file("dur"), durations)
+
+
 if __name__ == "__main__":
-    run_stage(FEATURES, extract)
+    run_stage(1, "extract features", [0], inputs, extract)

@@ -1,4 +1,7 @@
-"""Stage 3: build the Grammar Network into the model, and write it as OpenFst text."""
+"""Stage 3: build the Grammar Network into the model, and write it as OpenFst text.
+
+Leaves `model`, `heldout` and `graph` in `ACOUSTIC`.
+"""
 
 import logging
 from collections.abc import Iterator
@@ -9,17 +12,20 @@ from kae.files import replacing
 from kae.model import load_model, save_model
 from kae.model.kaldi import write_for_kaldi
 from kae.recipe.run import Run
-from kae.recipe.sets import DataSet
-from kae.recipe.stage import GRAPH, run_stage
-from kae.recipe.training import configured
+from kae.recipe.stage import Inputs, run_stage
+from kae.training.trainers import configured
 
 log = logging.getLogger("kae")
+
+
+def inputs(run: Run) -> Inputs:
+    return Inputs(settings=["conf.groups", "conf.transitions", "conf.decoding", "conf.min_durations", "conf.licence"])
 
 
 def build(run: Run, scratch: Path) -> Iterator[Path]:
     for name in ["heldout", "model"] if run.has("dev") else ["model"]:
         try:
-            model = configured(load_model(run.folder / "trained" / name), run.conf, lambda n: DataSet.read(run.data(n)))
+            model = configured(load_model(run.folder / "trained" / name), run.conf, run.sets)
             save_model(model, run.folder / name, force=True)
         except ValueError as error:
             raise KaeError(f"{run.egs / 'conf'}: {error}") from error
@@ -31,4 +37,4 @@ def build(run: Run, scratch: Path) -> Iterator[Path]:
 
 
 if __name__ == "__main__":
-    run_stage(GRAPH, build)
+    run_stage(3, "build the graph", [0, 1, 2], inputs, build)

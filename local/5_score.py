@@ -1,4 +1,7 @@
-"""Stage 5: score the decoded events, as text, JSON and a page."""
+"""Stage 5: score the decoded events, as text, JSON and a page.
+
+Leaves them in `ACOUSTIC/score`, with the reference and regions that were used.
+"""
 
 import logging
 from collections.abc import Iterator
@@ -10,8 +13,9 @@ from kae.labels import SPAN_COLUMNS, Labels, read_labels, write_labels
 from kae.labels.spreadsheets import Tsv
 from kae.model import load_model
 from kae.recipe.run import Run
-from kae.recipe.sets import DataSet
-from kae.recipe.stage import SCORE, run_stage
+from kae.labels.kaldi import read_reference
+from kae.corpus.kaldi import TIME_COLUMNS
+from kae.recipe.stage import Inputs, run_stage
 from kae.report import write_scores
 
 log = logging.getLogger("kae")
@@ -19,13 +23,16 @@ log = logging.getLogger("kae")
 CAVEATS = {"dev": ", on which the decoding was tuned", "train": ", which the model has heard"}
 
 
+def inputs(run: Run) -> Inputs:
+    return Inputs()
+
+
 def score(run: Run, scratch: Path) -> Iterator[Path]:
-    data_set, folder = DataSet.read(run.data(run.evaluated)), run.folder / "score"
-    write_reference(folder / "reference.tsv", data_set.by_path(data_set.reference(run.conf.sounds.backgrounds)))
-    reference, regions = read_labels(folder / "reference.tsv"), None
+    given, folder = read_reference(run.data(run.evaluated)), run.folder / "score"
+    write_reference(folder / "reference.tsv", given)
+    reference, regions = read_labels(folder / "reference.tsv"), given.regions
     remove(folder / "regions.tsv")
-    if data_set.regions is not None:
-        regions = data_set.by_path(data_set.regions)
+    if regions is not None:
         write_labels(folder / "regions.tsv", regions, columns=SPAN_COLUMNS)
     detected: Labels = {name: [] for name in reference} | dict(read_labels(run.decoded(run.evaluated) / "events.tsv"))
     audio = {name: Path(name) for name in reference}
@@ -37,7 +44,7 @@ def score(run: Run, scratch: Path) -> Iterator[Path]:
 
 def write_reference(path: Path, reference: Labels) -> None:
     """A recording without events gets a row with only its name, since it counts in the intervals."""
-    table, names = Tsv((*SPAN_COLUMNS, "event_label"), {}), Tsv(["filename"], {})
+    table, names = Tsv(TIME_COLUMNS, {}), Tsv(["filename"], {})
     rows = [table.head()]
     for name, events in reference.items():
         rows += table.body(name, events, Timeline()) if events else names.body(name, [Event(0, 0, "")], Timeline())
@@ -54,4 +61,4 @@ def show(run: Run) -> None:
 
 
 if __name__ == "__main__":
-    run_stage(SCORE, score, show)
+    run_stage(5, "score", [0, 1, 2, 3, 4], inputs, score, show)

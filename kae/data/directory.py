@@ -34,10 +34,6 @@ class Utterance:
     label: str
     speaker: str
 
-    @property
-    def source(self) -> str:
-        return self.speaker
-
 
 @dataclass(frozen=True)
 class DataDir:

@@ -4,15 +4,17 @@ import heapq
 import logging
 import os
 import re
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.jobs.job import Outcome, log_to, run_job
 from kae.jobs.machine import available_cores
+from kae.jobs.scratch import once
 from kae.progress import progress
 
 log = logging.getLogger(__name__)
@@ -68,6 +70,11 @@ class Runner:
                 advance(1)
         return results
 
+    def map_once(self, make: Callable[[T, Path], object], tasks: Mapping[Path, T], title: str) -> None:
+        """Make each missing piece of a scratch folder from its task, as `once` does."""
+        missing = [(piece, task) for piece, task in tasks.items() if not piece.exists()]
+        self.map(partial(_make_piece, make), missing, title)
+
     def _locally(self, function: Callable[[T], R], tasks: list[T], title: str) -> Finished:
         if min(self.jobs, len(tasks)) == 1 and not self.log_dir:
             for index, task in enumerate(tasks):
@@ -98,3 +105,8 @@ class Runner:
         assert self.log_dir
         stem = re.sub(r"\W+", "_", title)
         return self.log_dir / f"{stem}.{index + 1}.log"
+
+
+def _make_piece(make: Callable[[T, Path], object], job: tuple[Path, T]) -> None:
+    piece, task = job
+    once(piece, partial(make, task))

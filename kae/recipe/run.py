@@ -3,21 +3,21 @@
 import argparse
 import json
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.files import write_text
 from kae.jobs import Runner, available_cores
-from kae.recipe.conf import ACOUSTICS, Conf, read_conf, read_tables
-from kae.recipe.sets import DataSet
+from kae.corpus.kaldi import read_data_set
+from kae.recipe.conf import read_conf, read_tables
+from kae.training.conf import Conf
+from kae.training.trainers import TRAINERS, Sets, Trainer
 
 CHOSEN = "chosen.json"  # the settings that stage 0 chose from the data, if the recipe leaves that to it
-_GIVEN = "given"  # its entry for the settings under which they were chosen
-_FRAMING = ("rate", "frame", "hop")
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,6 @@ class Run:
     acoustic: str
     cmd: str
     jobs: int
-    conf: Conf
 
     @classmethod
     def from_arguments(cls) -> "Run":
@@ -46,34 +45,29 @@ class Run:
             raise UsageError(f"--nj takes a whole number, not {args.nj!r}")
         runner = Runner(args.cmd, int(args.nj or available_cores()))
         work = Path(args.work or Path(args.root) / "exp" / egs.name).resolve()
-        conf = read_conf(egs / "conf")
+        read_conf(egs / "conf")  # so that a wrong setting stops the run before anything is made
         _claim(work, egs.name)
         corpus = _remembered_corpus(work, args.corpus)
-        return cls(egs, corpus, work, args.acoustic, runner.cmd, runner.jobs, conf)
-
-    def save_choices(self, chosen: Mapping[str, Any]) -> None:
-        write_text(self.work / CHOSEN, json.dumps({**chosen, _GIVEN: self._given()}, indent=1))
-
-    def with_choices(self) -> "Run":
-        chosen = {} if self.choices_are_stale else self._noted()
-        chosen.pop(_GIVEN, None)
-        return replace(self, conf=read_conf(self.egs / "conf", chosen))
+        return cls(egs, corpus, work, args.acoustic, runner.cmd, runner.jobs)
 
     @property
-    def choices_are_stale(self) -> bool:
-        """A setting that states its default parses as if it were absent, yet it overrides a choice."""
-        noted = self._noted()
-        return bool(noted) and noted.get(_GIVEN) != self._given()
+    def given(self) -> dict[str, Any]:
+        """The sections of the settings, as the recipe's files state them."""
+        return {name: table for name, (_, table) in read_tables(self.egs / "conf").items()}
 
-    def _noted(self) -> dict[str, Any]:
+    @cached_property
+    def conf(self) -> Conf:
+        """The given settings, and the chosen ones where those say nothing."""
         path = self.work / CHOSEN
-        return json.loads(path.read_bytes()) if path.is_file() else {}
+        return read_conf(self.egs / "conf", json.loads(path.read_bytes()) if path.is_file() else {})
 
-    def _given(self) -> dict[str, Any]:
-        """The settings of stage 0, as the recipe's files state them."""
-        tables = {name: table for name, (_, table) in read_tables(self.egs / "conf").items()}
-        framing = {name: value for name, value in tables.get("features", {}).items() if name in _FRAMING}
-        return {name: tables.get(name, {}) for name in ("sounds", "development", "augmentation")} | framing
+    def save_choices(self, chosen: Mapping[str, Any]) -> None:
+        write_text(self.work / CHOSEN, json.dumps(chosen, indent=1))
+        vars(self).pop("conf", None)
+
+    @property
+    def trainer(self) -> type[Trainer]:
+        return TRAINERS[self.acoustic]
 
     @property
     def folder(self) -> Path:
@@ -82,7 +76,7 @@ class Run:
 
     @property
     def runner(self) -> Runner:
-        return Runner(self.cmd, self.jobs, self.folder / "log")
+        return Runner(self.cmd, self.jobs, self.folder / "log", forks=True)
 
     def in_corpus(self, name: str = ".") -> Path:
         if self.corpus is None:
@@ -100,10 +94,11 @@ class Run:
     def features(self, name: str) -> Path:
         return self.work / "feats" / self.acoustic / name
 
-    @property
-    def sets(self) -> dict[str, Callable[[], DataSet]]:
+    @cached_property
+    def sets(self) -> Sets:
+        """Each is read when it is first called for."""
         names = (path.parent.name for path in self.work.glob("data/[!.]*/wav.scp"))
-        return {name: partial(DataSet.read, self.data(name)) for name in names}
+        return {name: cache(partial(read_data_set, self.data(name))) for name in names}
 
     @property
     def evaluated(self) -> str:
@@ -123,7 +118,7 @@ def _claim(work: Path, recipe: str) -> None:
                 f"{work}: is the work folder of the recipe {owner!r}; give --egs {owner} or another --work"
             )
         return
-    for name in ("data", "feats", *ACOUSTICS):
+    for name in ("data", "feats", *TRAINERS):
         if (work / name).exists():
             raise UsageError(f"{work}: already has {name!r}, which no run of kae made; choose another --work")
     write_text(note, recipe + "\n")

@@ -14,7 +14,7 @@ from kae.labels import Labels
 from kae.labels.kaldi import Reference
 from kae.labels.names import respellings
 from kae.scoring.sides import Side, as_tables, pair_recordings
-from kae.scoring.spans import Spans, check_not_piled
+from kae.spans.table import Spans, check_not_piled
 
 _ENOUGH_RECORDINGS = 5
 _STRETCHES = 20

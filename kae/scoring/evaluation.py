@@ -12,7 +12,7 @@ from kae.scoring.grid import Grid
 from kae.scoring.matching import event_counts
 from kae.scoring.measures import Counts, Differences, Scores, compare, summarise
 from kae.scoring.sides import Side
-from kae.scoring.spans import Spans, longest_overlaps
+from kae.spans.table import Spans, longest_overlaps
 
 _SHIFT_EDGES = (0.0, 0.1, 0.2, 0.3, 0.5, 1.0, 2.0, 5.0)
 

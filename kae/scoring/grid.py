@@ -11,7 +11,7 @@ import numpy as np
 from kae.arrays import Floats, Ints
 from kae.scoring.alignment import Aligned
 from kae.scoring.measures import Counts, tally
-from kae.scoring.spans import Spans, pair_limit, ranges
+from kae.spans.table import Spans, pair_limit, ranges
 
 _PIECES_PER_EVENT = 200  # enough for 100 different labels on top of each other throughout
 

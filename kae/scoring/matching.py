@@ -7,7 +7,7 @@ import numpy as np
 from kae.arrays import Ints
 from kae.scoring.alignment import Aligned
 from kae.scoring.measures import Counts, tally
-from kae.scoring.spans import Spans, starting_between
+from kae.spans.table import Spans, starting_between
 
 Pairs = tuple[Ints, Ints]  # numbers of true events, and of their detected partners
 

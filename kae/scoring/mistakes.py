@@ -9,7 +9,7 @@ from kae.events import Event
 from kae.labels import Labels
 from kae.scoring.alignment import Aligned, align
 from kae.scoring.sides import Side
-from kae.scoring.spans import Spans, longest_overlaps, overlaps
+from kae.spans.table import Spans, longest_overlaps, overlaps
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from kae.scoring.alignment import align
 from kae.scoring.matching import largest_matching, pair_counts
 from kae.scoring.measures import Measure, Scores, summarise
 from kae.scoring.sides import Side
-from kae.scoring.spans import Spans, check_not_piled, overlaps, starting_between
+from kae.spans.table import Spans, check_not_piled, overlaps, starting_between
 
 BOUNDARY_TOLERANCE = 0.3
 MAX_SEQUENCE = 200_000  # events of one recording; the edit distance takes time with their square

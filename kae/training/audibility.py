@@ -3,10 +3,10 @@
 import numpy as np
 
 from kae.arrays import Floats
-from kae.augment.clips import by_label
+from kae.corpus import DataSet
+from kae.corpus.splits import by_label
 from kae.errors import KaeError
 from kae.features.spectrum import Framing, band_powers
-from kae.training.data import TrainingData
 
 FRAME_SECONDS = 0.008
 RUMBLE_HZ = 300  # wind and handling noise lie below, and say nothing of a high sound
@@ -38,12 +38,12 @@ def inaudible(name: str, model_rate: int) -> str:
     return f"{name}: the sound lies above the {model_rate / 2000:g} kHz that this model hears"
 
 
-def check_audible(data: TrainingData, model_rate: int) -> None:
+def check_audible(data: DataSet, model_rate: int) -> None:
     """Refuse data in which most examples of some sound lie above the band."""
     for label, examples in by_label(data.examples).items():
         verdicts = []
         for example in examples[:: -(-len(examples) // EXAMPLES_HEARD)]:
-            rate = example.recording.survey.rate
+            rate = example.recording.rate
             verdicts.append(
                 rate > model_rate and lies_above_band(data.read(example, rate, SECONDS_HEARD), rate, model_rate)
             )

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from kae.augment.clips import by_label
+from kae.corpus import DataSet, Example
+from kae.corpus.splits import by_label
 from kae.errors import KaeError
 from kae.features.classic import LEAST_WINDOW
-from kae.mlp.pretrained import SPEECH
-from kae.net.frontend import HIGHEST_RATE, LOWEST_RATE
+from kae.encoders.pretrained import SPEECH
+from kae.encoders.spectra import HIGHEST_RATE, LOWEST_RATE
 from kae.settings import overlay
-from kae.training.data import Example, TrainingData
 
 log = logging.getLogger(__name__)
 
@@ -26,11 +26,11 @@ LONGEST_EXCERPT = 8.0
 MOST_MINUTES = 240.0
 
 
-def choose_settings(data: TrainingData, given: Mapping[str, Any]) -> dict[str, Any]:
+def choose_settings(data: DataSet, given: Mapping[str, Any]) -> dict[str, Any]:
     """The sections of a recipe's settings, made to suit the framing that is `given`."""
     effects = by_label(example for example in data.examples if example.label not in data.backgrounds)
     if not effects:
-        raise KaeError(f"{data.folder}: has only backgrounds ({', '.join(data.backgrounds)}), and no sound to detect")
+        raise KaeError(f"{data.origin}: has only backgrounds ({', '.join(data.backgrounds)}), and no sound to detect")
     _warn_if_thin(data, effects)
     medians = [float(np.median([example.event.duration for example in own])) for own in effects.values()]
     typical, count = float(np.median(medians)), sum(map(len, effects.values()))
@@ -44,7 +44,7 @@ def choose_settings(data: TrainingData, given: Mapping[str, Any]) -> dict[str, A
     # A few long examples do not show that a sound is never short.
     tuning = {"per_effect": 0.0, "least_gain": max(0.001, 2 / count), "longest_minimum": 0.2}
     chosen: dict[str, Any] = {
-        "sounds": {"backgrounds": data.pool},
+        "sounds": {"backgrounds": _backgrounds(data)},
         "development": {"share": 0.25 if enough else 0.0},
         "features": {
             "rate": rate,
@@ -71,7 +71,18 @@ def choose_settings(data: TrainingData, given: Mapping[str, Any]) -> dict[str, A
         chosen["mlp"] |= {"speed": 1.03, "gain_db": 3.0, "colour_db": 1.5, "trust": 1.0, "bias": 0.0}
         chosen["mlp"]["pretrained"] = False  # its rows are longer than they are
         chosen["mlp"]["perceptron"] |= {"input_noise": 0.1, "hidden": [256, 128]}
-    return overlay(chosen, _mixing(effects, typical)) if data.needs_mixing else chosen
+    return overlay(chosen, _mixing(effects, typical)) if needs_mixing(data) else chosen
+
+
+def needs_mixing(data: DataSet) -> bool:
+    """Whether the data does not show its effects starting and ending over a background."""
+    has_clips = any(example.recording.is_clip for example in data.examples if data.is_effect(example.event))
+    return has_clips or not data.has_background
+
+
+def _backgrounds(data: DataSet) -> list[str]:
+    """Those of a model of the data. Where it has too little, synthesised stand-ins get the label of the rest."""
+    return [name for name in data.filled.backgrounds if name in data.filled.labels or not data.has_background]
 
 
 def named_backgrounds(given: Mapping[str, Any]) -> list[str] | None:
@@ -84,21 +95,21 @@ def with_given(chosen: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str,
     return overlay(chosen, {name: table for name, table in given.items() if name != "sounds" or name not in chosen})
 
 
-def _warn_if_thin(data: TrainingData, effects: Mapping[str, list[Example]]) -> None:
+def _warn_if_thin(data: DataSet, effects: Mapping[str, list[Example]]) -> None:
     if len(effects) == 1:
         log.warning(
-            "%s: has one sound alone, so unlike sounds that are not in a background may pass for it", data.folder
+            "%s: has one sound alone, so unlike sounds that are not in a background may pass for it", data.origin
         )
     if lone := [label for label, own in effects.items() if len(own) == 1]:
-        log.warning("%s: only one example of %s; more would make the model surer", data.folder, ", ".join(lone))
+        log.warning("%s: only one example of %s; more would make the model surer", data.origin, ", ".join(lone))
 
 
-def _choose_rate(data: TrainingData, effects: Mapping[str, list[Example]]) -> int:
+def _choose_rate(data: DataSet, effects: Mapping[str, list[Example]]) -> int:
     """The lowest that keeps nearly all of each effect.
 
     It is never above any sound's own, since a band that only some sounds' files have would give those away.
     """
-    own_rates = ([example.recording.survey.rate for example in own] for own in by_label(data.examples).values())
+    own_rates = ([example.recording.rate for example in own] for own in by_label(data.examples).values())
     most = min(int(np.quantile(rates, 0.25, method="lower")) for rates in own_rates)
     if most <= RATES[0]:
         return most
@@ -106,7 +117,7 @@ def _choose_rate(data: TrainingData, effects: Mapping[str, list[Example]]) -> in
     return min(most, next((rate for rate in RATES if 0.94 * rate >= needed), RATES[-1]))
 
 
-def _bandwidth(data: TrainingData, examples: list[Example], rate: int) -> float:
+def _bandwidth(data: DataSet, examples: list[Example], rate: int) -> float:
     tops = []
     for example in examples[:: -(-len(examples) // EXAMPLES_HEARD)]:
         samples = data.read(example, rate, LONGEST_EXCERPT)

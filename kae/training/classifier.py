@@ -1,7 +1,6 @@
 """Trains a classifier. Held-out clips choose its kind and D, and calibrate its confidence."""
 
 import logging
-from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -10,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kae.arrays import Bools, Floats, Ints
-from kae.augment import Clip
+from kae.corpus import Clip
+from kae.corpus.splits import deal_folds
 from kae.classification.classifier import SILENCE, Classifier, Facts, softmax
 from kae.classification.examples import ClipFeatures, pieces
 from kae.classification.features import FEATURE_SETS, FeatureSet
@@ -100,7 +100,7 @@ def train_classifier(
 
 def fit_classifier(data: TrainingSet, kinds: Sequence[Kind], per_class_d: bool = False) -> Classifier:
     labels, classes = np.unique(data.labels, return_inverse=True)
-    folds = held_out_folds(classes, data.sources) or held_out_folds(classes, np.arange(len(classes)))
+    folds = _held_out(classes, data.sources) or _held_out(classes, np.arange(len(classes)))
     trials: dict[Kind, _Trial] = {}
     with progress("classifiers", len(kinds) * len(folds), "fold") as advance:
         for kind in kinds if folds else ():
@@ -124,21 +124,10 @@ def fit_classifier(data: TrainingSet, kinds: Sequence[Kind], per_class_d: bool =
     return Classifier(facts, rule)
 
 
-def held_out_folds(classes: Ints, sources: NDArray[Any]) -> list[Bools]:
-    """Deal whole sources into folds, each class's in turn. No fold takes all the clips of a class."""
-    contents: dict[object, Counter[int]] = defaultdict(Counter)
-    for source, index in zip(sources.tolist(), classes.tolist(), strict=True):
-        contents[source][index] += 1
-    totals, loads = np.bincount(classes), np.zeros((FOLDS, classes.max() + 1), int)
-    fold_of = {}
-    for source, counts in contents.items():
-        own, sizes = list(counts), list(counts.values())
-        fold = np.lexsort((loads.sum(1), loads[:, own].sum(1)))[0]
-        if (loads[fold, own] + sizes < totals[own]).all():
-            loads[fold, own] += sizes
-            fold_of[source] = fold
-    dealt = np.array([fold_of.get(source, -1) for source in sources.tolist()])
-    folds = [dealt == fold for fold in range(FOLDS) if loads[fold].any()]
+def _held_out(classes: Ints, sources: NDArray[Any]) -> list[Bools]:
+    """The examples of each fold that is worth trying."""
+    dealt = deal_folds(classes.tolist(), sources.tolist(), FOLDS)
+    folds = [dealt == fold for fold in np.unique(dealt[dealt >= 0])]
     return folds[: 1 + np.searchsorted(np.cumsum([held.sum() for held in folds]), ENOUGH_HELD_OUT)]
 
 

@@ -19,7 +19,7 @@ from kae.model import Model, Scorer, load_model
 from kae.search.grammar import Grammar
 from kae.search.sounds import Sound, Topology, by_column
 from kae.training.audibility import inaudible, lies_above_band
-from kae.training.data import BACKGROUND_NAMES
+from kae.corpus.data_set import BACKGROUND_NAMES
 from kae.training.heads import Recordings, fit_head
 from kae.training.mixtures import seed_for
 from kae.training.variants import varied_recordings

@@ -1,7 +1,7 @@
 """Trains a perceptron on the states of all the sounds, from labelled recordings and variants of them."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,18 +9,22 @@ from threadpoolctl import threadpool_limits
 
 from kae.arrays import Bools, Floats, Ints, as_float32, starts_of
 from kae.audio import Source, read_audio
+from kae.augment.augmenter import Augmenter
 from kae.augment.transforms import change_speed
+from kae.corpus import Clip, DataSet
+from kae.encoders.perceptron import PerceptronEncoder
+from kae.encoders.pooled import BANDS, LEAST_OCTAVES, MOST_OCTAVES, PooledFrontEnd
 from kae.errors import KaeError
 from kae.events import Event
 from kae.jobs import Runner
 from kae.labels import Labels
-from kae.mlp.front_end import BANDS, LEAST_OCTAVES, MOST_OCTAVES, PooledFrontEnd
-from kae.mlp.perceptron import PerceptronSettings, fit_perceptron
-from kae.mlp.scorer import MlpScorer
 from kae.model import Calibration, Decoding, Model
-from kae.net.sample import InnerSample
+from kae.scorers import MlpScorer
+from kae.scorers.sample import EmbeddingSample
 from kae.search.sounds import Sound, Topology, column_owners
 from kae.settings import require
+from kae.training.backpropagation import PerceptronSettings, fit_perceptron
+from kae.training.guard import speech_limits
 from kae.training.mixtures import quiet_audio
 from kae.training.tuning import with_bias
 
@@ -61,26 +65,21 @@ class MlpSettings:
 
 
 def train_perceptron(
-    recordings: Mapping[str, Source],
-    events: Labels,
-    front_end: PooledFrontEnd,
-    settings: MlpSettings,
-    backgrounds: Collection[str],
-    runner: Runner,
+    data: DataSet, clips: Iterable[Clip], front_end: PooledFrontEnd, settings: MlpSettings, runner: Runner
 ) -> Model:
-    """`events` labels the backgrounds too, in order of time; time without a label is not learnt from."""
-    hop = front_end.framing.hop / front_end.framing.rate
-    sounds, frames = _plan_sounds(events, hop, settings.states, backgrounds)
+    """Time without a label is not learnt from. The `clips` show how much like speech each effect is on its own."""
+    hop, events = front_end.timing.hop_seconds, data.exclusive_events
+    sounds, frames = _plan_sounds(events, hop, settings.states, data.backgrounds)
     priors = frames**BALANCE / (frames**BALANCE).sum()
     first_columns = starts_of([sound.states for sound in sounds])
-    examples = _Examples(
+    sampler = _FrameSampler(
         front_end,
         settings,
         {sound.name: (int(first), sound.states) for sound, first in zip(sounds, first_columns, strict=False)},
         settings.frames * priors / (frames * settings.variants),
     )
-    pieces = [(recordings[key], *piece) for key, spans in events.items() for piece in _pieces(spans, hop)]
-    parts = runner.map(examples.of_piece, enumerate(pieces), "varying the recordings")
+    pieces = [(each.audio, *piece) for each in data.recordings for piece in _pieces(events[each.name], hop)]
+    parts = runner.map(sampler.of_piece, enumerate(pieces), "varying the recordings")
     rng = np.random.default_rng(settings.seed)
     quiet = front_end.expand(front_end.extract(quiet_audio(front_end.framing)))
     # The last sound is a background.
@@ -90,12 +89,16 @@ def train_perceptron(
     with threadpool_limits(1):  # the same seed must give the same model
         perceptron = fit_perceptron(inputs, targets, priors, settings.perceptron, rng)
         rows = rng.permutation(len(targets))[:SAMPLE_ROWS]
-        inner = perceptron.run(as_float32(inputs[rows]))[0]
+        embeddings = np.sqrt(perceptron.run(as_float32(inputs[rows]))[0])
     effect_columns = sum(sound.states for sound in sounds if not sound.background)
     kinds = np.searchsorted(first_columns, targets[rows], "right") * (targets[rows] < effect_columns)
-    offsets = _offsets(sounds, frames, priors)
     scorer = MlpScorer(
-        front_end, perceptron, offsets, InnerSample.of(inner, targets[rows], kinds), effect_columns, settings.trust
+        PerceptronEncoder(front_end, perceptron),
+        _offsets(sounds, frames, priors),
+        EmbeddingSample.of(embeddings, targets[rows], kinds),
+        effect_columns,
+        settings.trust,
+        speech_limits(front_end, sounds, clips) if front_end.pretrained and settings.reject_speech else None,
     )
     # Until it is calibrated: little trust leaves each rival a share of the posterior, however sure the perceptron is.
     intercept = (1 - settings.trust) * float(np.log(len(sounds)))
@@ -153,7 +156,9 @@ def _pieces(spans: Sequence[Event], hop: float) -> Iterator[tuple[float, list[Ev
 
 
 @dataclass(frozen=True)
-class _Examples:
+class _FrameSampler:
+    """Draws the rows to train on from a piece of a recording, and from variants of it."""
+
     front_end: PooledFrontEnd
     settings: MlpSettings
     columns: Mapping[str, tuple[int, int]]  # each sound's first, and their number
@@ -163,7 +168,7 @@ class _Examples:
         number, (source, start, spans) = task
         framing, settings = self.front_end.framing, self.settings
         rng, hop = np.random.default_rng([settings.seed, number]), framing.hop / framing.rate
-        margin, end = self.front_end.context[0] * hop * settings.speed, start + PIECE_FRAMES * hop
+        margin, end = self.front_end.timing.context[0] * hop * settings.speed, start + PIECE_FRAMES * hop
         first = max(0.0, max(start, spans[0].onset) - margin)
         samples = read_audio(source, framing.rate, first, min(end, spans[-1].offset) + margin)
         inputs, targets = [], []
@@ -171,12 +176,12 @@ class _Examples:
             speed = settings.speed ** rng.uniform(-1, 1) if variant else 1
             features = self.front_end.extract(change_speed(samples, speed))
             if variant:
-                features[:, :BANDS] *= self._colour(rng)
+                features[:, :BANDS] *= self._colour(Augmenter(framing.rate, rng))
             times = first + (np.arange(len(features)) + 0.5) * hop * speed
             columns = self._columns(times / hop, spans, hop)
             kept = (columns >= 0) & (times >= start) & (times < end) & (rng.random(len(times)) < self.chances[columns])
             if kept.any():
-                inputs.append(self._estranged(self.front_end.expand(features), kept, rng).astype(np.float16))
+                inputs.append(self._in_other_surroundings(self.front_end.expand(features), kept, rng).astype(np.float16))
                 targets.append(columns[kept])
         width = len(self.front_end.distances)
         return np.vstack([np.zeros((0, width), np.float16), *inputs]), np.hstack([np.zeros(0, int), *targets])
@@ -190,7 +195,7 @@ class _Examples:
             columns[edges[0] : edges[-1]] = first + np.repeat(np.arange(states), np.diff(edges))
         return columns
 
-    def _estranged(self, inputs: Floats, kept: Bools, rng: np.random.Generator) -> Floats:
+    def _in_other_surroundings(self, inputs: Floats, kept: Bools, rng: np.random.Generator) -> Floats:
         """The kept rows. A few clips show a sound at few lengths and beside few others, which must not be learnt."""
         rows, distances = inputs[kept], self.front_end.distances
         swapped = rng.random((len(rows), 1)) < self.settings.estranged
@@ -198,8 +203,7 @@ class _Examples:
         swapped = swapped & ((distances < -before) | (distances > after))
         return np.where(swapped, inputs[rng.integers(len(inputs), size=len(rows))], rows)
 
-    def _colour(self, rng: np.random.Generator) -> Floats:
+    def _colour(self, augmenter: Augmenter) -> Floats:
         """The power gains of a random level and a random smooth equaliser."""
-        ripples = np.cos(np.outer(np.linspace(0, 1, BANDS), rng.uniform(1, 12, 4)) + rng.uniform(0, 2 * np.pi, 4))
-        levels = ripples @ rng.normal(0, self.settings.colour_db / np.sqrt(2), 4) + rng.normal(0, self.settings.gain_db)
-        return as_float32(10 ** (levels / 10))
+        levels = augmenter.equaliser_db(np.linspace(0, 1, BANDS), 1, 12, self.settings.colour_db)
+        return as_float32(10 ** ((levels + augmenter.rng.normal(0, self.settings.gain_db)) / 10))

@@ -15,7 +15,7 @@ from kae.labels import Labels
 from kae.model import Calibration, Model
 from kae.scoring import frame_scores
 from kae.search.durations import Duration
-from kae.training.timeline import flatten, within
+from kae.spans.events import covered, within
 
 log = logging.getLogger(__name__)
 
@@ -55,28 +55,14 @@ class Development:
         quiet = wrong = 0.0
         for name, events in detected.items():
             whole = [Event(0.0, len(self.scores[name]) * model.hop_seconds, "")]
-            regions = whole if self.regions is None else flatten(self.regions.get(name, []))
+            regions = whole if self.regions is None else self.regions.get(name, [])
             quiet += _seconds_beside(regions, self.reference[name])
             wrong += _seconds_beside(within(events, regions), self.reference[name])
         return f1 - false_alarm_cost * wrong / max(quiet, 1)
 
 
 def _seconds_beside(events: Sequence[Event], others: Sequence[Event]) -> float:
-    return sum(event.duration for event in events) - float(overlaps(events, others, same_label=False).sum())
-
-
-def overlaps(events: Sequence[Event], others: Sequence[Event], *, same_label: bool) -> Floats:
-    """How many seconds of each event the others cover."""
-    covered = np.zeros(len(events))
-    for label in {event.label for event in events} if same_label else [None]:
-        spans = np.array(sorted((e.onset, e.offset) for e in others if label in (None, e.label))).reshape(-1, 2)
-        own = [index for index, event in enumerate(events) if label in (None, event.label)]
-        if len(spans) and own:
-            times = np.maximum.accumulate(spans.ravel())
-            elapsed = np.cumsum(np.diff(times, prepend=times[0]) * (np.arange(len(times)) % 2))
-            edges = np.interp([(events[index].onset, events[index].offset) for index in own], times, elapsed)
-            covered[own] = edges[:, 1] - edges[:, 0]
-    return covered
+    return sum(event.duration for event in events) - float(covered(events, others).sum())
 
 
 def with_durations(model: Model, events: Iterable[Event], longest_minimum: float = np.inf) -> Model:
@@ -185,13 +171,13 @@ def calibrate(model: Model, development: Development) -> Model:
 
 def _judged(detected: Labels, development: Development) -> Iterator[tuple[Event, bool]]:
     for name, events in detected.items():
-        right = overlaps(events, development.reference[name], same_label=True)
+        right = covered(events, development.reference[name], same_label=True)
         labelled = [event.duration for event in events]
         if development.regions is not None:
-            labelled = overlaps(events, development.regions.get(name, []), same_label=False).tolist()
-        for event, covered, known in zip(events, right, labelled, strict=True):
+            labelled = covered(events, development.regions.get(name, [])).tolist()
+        for event, seconds, known in zip(events, right, labelled, strict=True):
             if known > event.duration / 2:
-                yield event, bool(covered > event.duration / 2)
+                yield event, bool(seconds > event.duration / 2)
 
 
 def with_tuning_of(model: Model, tuned: Model) -> Model:

@@ -8,7 +8,9 @@ from itertools import chain
 import numpy as np
 
 from kae.arrays import Bools, Floats
-from kae.augment.clips import Clip, active_spans, by_label, source_weights
+from kae.augment.clips import active_spans, source_weights
+from kae.corpus import Clip
+from kae.corpus.splits import by_label
 from kae.augment.synthesis import SYNTHESISERS, Studio
 from kae.augment.transforms import change_speed, reverberate
 from kae.errors import KaeError, unknown_name

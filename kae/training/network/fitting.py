@@ -10,9 +10,10 @@ import torch
 
 from kae.arrays import Floats
 from kae.errors import KaeError
+from kae.corpus import DataSet
 from kae.encoders.network import Network
 from kae.encoders.runtime import Runtime
-from kae.scorers import NetScorer
+from kae.scorers import NetScorer, Scorer
 from kae.scorers.sample import EmbeddingSample
 from kae.training.network.architecture import REACH, ConvNet
 from kae.training.network.bank import Bank
@@ -31,7 +32,16 @@ SAMPLE_ROWS_PER_EXAMPLE = 6
 SAMPLE_DISTRACTOR_SHARES = (0.0, 1.0, 1.0, 1.0)
 
 
-def fit_weights(bank: Bank, checkpoint: Path, start_from: NetScorer | None = None) -> ConvNet:
+def train_network(
+    data: DataSet, settings: NetSettings, checkpoint: Path, start_from: Scorer | None = None, eight_bits: bool = False
+) -> NetScorer:
+    """The scorer's columns are the effects, then the backgrounds."""
+    backgrounds = [label for label in data.backgrounds if label in data.labels]
+    bank = Bank(list(data.clips(settings.rate)), data.effects, backgrounds, settings)
+    return scorer_of(fit_weights(bank, checkpoint, start_from), bank, eight_bits)
+
+
+def fit_weights(bank: Bank, checkpoint: Path, start_from: Scorer | None = None) -> ConvNet:
     """Go on from the `checkpoint` if there is one, which must have been left by the same data and settings."""
     settings = bank.settings
     with _torch_state(settings):
@@ -66,11 +76,11 @@ def _torch_state(settings: NetSettings) -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def _inherit(network: ConvNet, bank: Bank, parent: NetScorer) -> None:
+def _inherit(network: ConvNet, bank: Bank, parent: Scorer) -> None:
     """The output layers inherit the rows of the sounds and kinds that the parent has too."""
     state = network.state_dict()
-    if not parent.weights:
-        raise KaeError("the network to start from keeps no float weights, since release 0.1.0 saved it")
+    if not (isinstance(parent, NetScorer) and parent.weights):
+        raise KaeError("the model to start from must be a network as training left it, from a release after 0.1.0")
     for name, array in parent.weights.items():
         value, layer = torch.tensor(array), name.partition(".")[0]
         first_shared = int(layer in ("sounds", "kinds"))

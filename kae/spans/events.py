@@ -1,12 +1,15 @@
-"""Labelled spans as the search sees them: one sound at a time."""
+"""Interval arithmetic on the events of one recording."""
 
 import heapq
-from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
+
+from kae.arrays import Floats
 from kae.events import Event
+from kae.spans.table import Spans, overlaps
 
 
 def flatten(events: Iterable[Event], backgrounds: Collection[str] = ()) -> list[Event]:
@@ -29,25 +32,32 @@ def flatten(events: Iterable[Event], backgrounds: Collection[str] = ()) -> list[
     return flat
 
 
-def within(events: Iterable[Event], regions: Sequence[Event]) -> list[Event]:
-    """The parts of the events inside the regions, which are in order and do not overlap."""
-    parts: list[Event] = []
-    for event in events:
-        own: list[Event] = []
-        index = bisect_right(regions, event.onset, key=lambda region: region.offset)
-        while index < len(regions) and regions[index].onset < event.offset:
-            onset, offset = max(event.onset, regions[index].onset), min(event.offset, regions[index].offset)
-            onset = own.pop().onset if own and own[-1].offset == onset else onset
-            own.append(replace(event, onset=onset, offset=offset))
-            index += 1
-        parts += own
-    return parts
+def within(events: Sequence[Event], regions: Sequence[Event]) -> list[Event]:
+    """The parts of the events that lie inside the regions."""
+    parts = _table(events).within(_table(regions).merged())
+    times = zip(parts.source.tolist(), parts.onset.tolist(), parts.offset.tolist(), strict=True)
+    return [replace(events[index], onset=onset, offset=offset) for index, onset, offset in times]
+
+
+def covered(events: Sequence[Event], others: Sequence[Event], *, same_label: bool = False) -> Floats:
+    """How many seconds of each event the others cover."""
+    labels = sorted({event.label for event in (*events, *others)}) if same_label else []
+    indices, _, seconds = overlaps(_table(events, labels), _table(others, labels).merged(), by_label=True)
+    return np.bincount(indices, seconds, len(events)).astype(float)
 
 
 def gaps(events: Sequence[Event], span: Event, label: str) -> list[Event]:
     """The parts of the span that the events, which are flat and inside it, leave free."""
     edges = [span.onset, *(time for event in events for time in (event.onset, event.offset)), span.offset]
     return [Event(start, end, label) for start, end in zip(edges[::2], edges[1::2], strict=True) if end > start]
+
+
+def _table(events: Sequence[Event], labels: Sequence[str] = ()) -> Spans:
+    """Without `labels`, all events count as of one."""
+    numbers = {label: number for number, label in enumerate(labels)}
+    own_labels = np.array([numbers.get(event.label, 0) for event in events], int)
+    onsets, offsets = np.array([(event.onset, event.offset) for event in events], float).reshape(-1, 2).T
+    return Spans(np.zeros(len(events), int), own_labels, onsets, offsets, np.arange(len(events)))
 
 
 def _joined(events: Iterable[Event]) -> list[Event]:

@@ -1,13 +1,12 @@
 """Finds the recordings and their labels in each of the ways that people keep them."""
 
 import logging
-import math
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from kae.audio import Source
+from kae.corpus.kaldi import recordings_of
+from kae.corpus.recording import LabelledRecording
 from kae.data.directory import is_data_dir, read_data_dir
 from kae.errors import KaeError
 from kae.events import Event
@@ -19,23 +18,6 @@ from kae.labels.names import names_conflict
 log = logging.getLogger(__name__)
 
 MOST_LISTED = 10
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A recording as its labels describe it."""
-
-    name: str
-    audio: Source
-    events: Sequence[Event]
-    source: str  # recordings that share one are held out together
-    is_clip: bool = False  # it is one sound from start to end, perhaps with silence around it
-    regions: Sequence[Event] | None = None  # the only stretches that were labelled
-    contexts: Sequence[Event] | None = None
-
-    @classmethod
-    def clip(cls, name: str, audio: Path, label: str) -> "Entry":
-        return cls(name, audio, [Event(0.0, math.inf, label)], name, is_clip=True)
 
 
 @dataclass
@@ -59,7 +41,7 @@ class Faults:
             raise KaeError(f"{last} ({len(self.found)} faults in all)" if others else last)
 
 
-def find_entries(path: Path, allow_pipes: bool, faults: Faults) -> list[Entry]:
+def find_labelled(path: Path, allow_pipes: bool, faults: Faults) -> list[LabelledRecording]:
     if not path.exists():
         raise KaeError(f"{path}: no such file or folder")
     folder = LabelFolder(path if path.is_dir() else path.parent)
@@ -67,20 +49,21 @@ def find_entries(path: Path, allow_pipes: bool, faults: Faults) -> list[Entry]:
         raise KaeError(f"{path}: is neither a folder nor a label file; put each sound's clips in a folder of its own")
     tables: list[Path] = []
     if is_data_dir(path) or ((path / "wav.scp").exists() and not folder.media):
-        entries = _kaldi_entries(path, allow_pipes)
+        are_clips = not (path / "segments").exists()
+        recordings = [replace(each, is_clip=are_clips) for each in recordings_of(read_data_dir(path, allow_pipes))]
     else:
         if not folder.media:
             raise KaeError(f"{folder.path}: has no audio or video files in it")
         tables = [path] if path.is_file() else _label_files(folder)
         if not tables:
-            return _clip_entries(folder)
-        entries = _labelled_entries(folder, tables, faults, all_meant=path.is_dir())
-    names = [entry.name for entry in entries]
+            return _clips(folder)
+        recordings = _soundtracks(folder, tables, faults, all_meant=path.is_dir())
+    names = [each.name for each in recordings]
     regions_file, contexts_file = (_side_file(folder, name, tables) for name in (REGIONS, CONTEXTS))
     regions = side_table(regions_file, names, faults, read_regions) if regions_file else {}
     contexts = side_table(contexts_file, names, faults) if contexts_file else {}
     unnamed = () if regions_file else None
-    return [replace(e, regions=regions.get(e.name, unnamed), contexts=contexts.get(e.name)) for e in entries]
+    return [replace(e, regions=regions.get(e.name, unnamed), contexts=contexts.get(e.name)) for e in recordings]
 
 
 def side_table(
@@ -98,19 +81,6 @@ def _side_file(folder: LabelFolder, name: str, tables: Sequence[Path]) -> Path |
     """A `regions.tsv` that is among the label files belongs to a recording called `regions`."""
     file = folder.path / name
     return file if file.is_file() and file not in tables else None
-
-
-def _kaldi_entries(folder: Path, allow_pipes: bool) -> list[Entry]:
-    data = read_data_dir(folder, allow_pipes)
-    by_recording = defaultdict(list)
-    for utterance in data.utterances:
-        by_recording[utterance.recording].append(utterance)
-    entries = []
-    for name, audio in data.recordings.items():
-        own = by_recording[name]
-        events = [Event(utterance.start, utterance.end, utterance.label) for utterance in own]
-        entries.append(Entry(name, audio, events, own[0].speaker if own else name, not (folder / "segments").exists()))
-    return entries
 
 
 def _label_files(folder: LabelFolder) -> list[Path]:
@@ -151,7 +121,7 @@ def _check_not_detections(folder: LabelFolder, tables: Sequence[Path]) -> None:
         )
 
 
-def _clip_entries(found: LabelFolder) -> list[Entry]:
+def _clips(found: LabelFolder) -> list[LabelledRecording]:
     folder, media = found.path, found.media
     clips = [name for name in media if "/" in name]
     if not clips:
@@ -175,10 +145,11 @@ def _clip_entries(found: LabelFolder) -> list[Entry]:
         log.warning(
             "%s: this and all other inner folders count as the sound that their top folder names", folder / deeper
         )
-    return [Entry.clip(name, folder / name, " ".join(name.partition("/")[0].split())) for name in clips]
+    sounds = {name: " ".join(name.partition("/")[0].split()) for name in clips}
+    return [LabelledRecording.clip(name, folder / name, sound, name) for name, sound in sounds.items()]
 
 
-def _labelled_entries(folder: LabelFolder, tables: Sequence[Path], faults: Faults, *, all_meant: bool) -> list[Entry]:
+def _soundtracks(folder: LabelFolder, tables: Sequence[Path], faults: Faults, *, all_meant: bool) -> list[LabelledRecording]:
     files, media = folder.read(tables), folder.media
     events = {name: own for found in files for name, own in found.recordings.items()}
     matches = _match({name: found.path for found in files for name in found.recordings}, media, faults)
@@ -190,7 +161,7 @@ def _labelled_entries(folder: LabelFolder, tables: Sequence[Path], faults: Fault
         hint = "no labels mention them (an empty label file, or a row with only its name, says that one has no events)"
         _warn_of(folder.path, hint, sorted(set(media) - set(matches.values())))
     return [
-        Entry(file, folder.path / file, events[name], file)
+        LabelledRecording(file, folder.path / file, events[name], file)
         for name, file in sorted(matches.items(), key=lambda m: m[1])
     ]
 
