@@ -51,6 +51,8 @@ extras=recipe
 [[ $acoustic == net ]] && extras=train
 python=${KAE_PYTHON:-$("$root/local/install.sh" "$extras")}
 
+export PYTHONPATH=$root/egs${PYTHONPATH:+:$PYTHONPATH}  # for egs/papers
+
 # A recipe may have stages of its own, which take over from the shared ones at their number.
 scripts_of=$root/local
 for number in {0..9}; do

@@ -11,8 +11,9 @@ from benchmarks.timing import KAE, show, time_call, time_command
 from kae import ContextFinder, Detector
 from kae.audio import media_files, probe
 from kae.cli import main as kae
-from kae.contexts.evaluation import compare
-from kae.contexts.examples import hear
+from kae.jobs import Runner
+from kae.training.contexts.evaluation import compare
+from kae.training.contexts.examples import decode_all
 from kae.model import SHIPPED
 from kae.recipe.sets import from_soundtracks
 
@@ -22,11 +23,7 @@ ROUNDS = 3
 def engines(corpus: Path, model: Path) -> None:
     folder, detector = corpus / "effects/streams/test", Detector(model)
     test = from_soundtracks(folder, [*map(Path, media_files(folder))])
-    events, contexts = test.events(), test.contexts or {}
-    heard = {
-        key: hear(detector, str(path), None, contexts[key], events[key]) for key, path in test.data.recordings.items()
-    }
-    print(compare(detector, heard)[0].text())
+    print(compare(detector, decode_all(detector, test.recordings, Runner()))[0].text())
 
 
 def false_alarms(corpus: Path, model: Path) -> None:

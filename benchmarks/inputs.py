@@ -15,7 +15,7 @@ from kae.data.archives import read_scp
 from kae.events import Event
 from kae.features.front_end import ClassicFrontEnd
 from kae.files import replacing
-from kae.gmm.hmm import HmmSettings
+from kae.training.hmm import HmmSettings
 from kae.jobs import Runner
 from kae.labels import read_labels
 from kae.model import Model, load_model, save_model

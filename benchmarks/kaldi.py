@@ -14,9 +14,9 @@ from kae.arrays import Floats, Ints, starts_of
 from kae.audio import read_audio
 from kae.data.archives import read_archive, write_archive
 from kae.detection.decoder import Decoder
-from kae.gmm.hmm import Hmm, baum_welch
+from kae.training.hmm import Hmm, baum_welch
 from kae.gmm.mixture import Mixture
-from kae.gmm.scorer import GmmScorer
+from kae.scorers.gmm import GmmScorer
 from kae.model import Model, Scorer
 from kae.model.detector_model import MAX_DELAY
 from kae.model.kaldi import mixture_text, write_for_kaldi

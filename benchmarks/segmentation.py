@@ -16,7 +16,7 @@ from kae import Segmenter
 from kae.arrays import Floats
 from kae.audio import media_files, read_audio
 from kae.labels import Labels, read_labels
-from kae.recipe.segmenters import SEARCHES, Search, folder_frames, search_seconds, segments
+from papers.segmenters import SEARCHES, Search, folder_frames, search_seconds, segments
 from kae.scoring import boundary_scores, table_text
 from kae.segmentation.changes import METHODS
 

@@ -8,9 +8,9 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from kae.messages import log
 from kae.errors import KaeError, UsageError
 
-log = logging.getLogger("kae")
 
 
 def run_politely(work: Callable[[], int]) -> int:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from kae.messages import log
 from kae.corpus import DataSet
 from kae.corpus.kaldi import read_data_set, write_data_set
 from kae.files import remove, replacing
@@ -18,7 +19,6 @@ from kae.recipe.run import CHOSEN, Run
 from kae.recipe.stage import Inputs, run_stage
 from kae.training.sets import check_names, derived_sets
 
-log = logging.getLogger("kae")
 
 
 def inputs(run: Run) -> Inputs:

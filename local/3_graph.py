@@ -7,6 +7,7 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
+from kae.messages import log
 from kae.errors import KaeError
 from kae.files import replacing
 from kae.model import load_model, save_model
@@ -15,7 +16,6 @@ from kae.recipe.run import Run
 from kae.recipe.stage import Inputs, run_stage
 from kae.training.trainers import configured
 
-log = logging.getLogger("kae")
 
 
 def inputs(run: Run) -> Inputs:

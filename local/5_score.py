@@ -7,6 +7,7 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
+from kae.messages import log
 from kae.events import Event, Timeline
 from kae.files import remove, write_text
 from kae.labels import SPAN_COLUMNS, Labels, read_labels, write_labels
@@ -18,7 +19,6 @@ from kae.corpus.kaldi import TIME_COLUMNS
 from kae.recipe.stage import Inputs, run_stage
 from kae.report import write_scores
 
-log = logging.getLogger("kae")
 
 CAVEATS = {"dev": ", on which the decoding was tuned", "train": ", which the model has heard"}
 

@@ -1,52 +1,147 @@
-"""Stage 6: learn contexts from what the held-out detector finds, put them into the model, and score every engine."""
+"""Stage 6: learn contexts from what the held-out detector finds, put them into the model, and score every engine.
+
+Leaves the scores in `ACOUSTIC/contexts`. The frame scores stay in `ACOUSTIC/context_frames` for the next run, since
+only stage 2 changes them.
+"""
 
 import logging
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
-from kae.contexts.evaluation import compare
-from kae.contexts.examples import check_labels
-from kae.contexts.training import train_contexts
+import msgspec
+import numpy as np
+
+from kae.messages import log
+from kae.arrays import Floats
+from kae.augment import mix_soundtrack
+from kae.contexts.stretches import Listener
+from kae.corpus import Clip, LabelledRecording
+from kae.corpus.splits import hold_out
 from kae.detection.detector import Detector
-from kae.files import remove, replacing, write_text
+from kae.events import Event
+from kae.files import digest, remove, replacing, write_text
+from kae.jobs.scratch import scratch_folder
 from kae.labels import write_labels
 from kae.model import load_model, save_model
-from kae.recipe.listening import hear_further_soundtracks, hear_set
 from kae.recipe.run import Run
-from kae.recipe.sets import DataSet
-from kae.recipe.stage import CONTEXTS, run_stage
+from kae.recipe.stage import Inputs, code_digest, result_of, run_stage
 from kae.scoring import to_json
+from kae.training.conf import Conf
+from kae.training.contexts.evaluation import compare
+from kae.training.contexts.examples import Decoded, check_labels
+from kae.training.contexts.fitting import fit_contexts
+from kae.training.sets import LONGEST_MINUTES
 
-log = logging.getLogger("kae")
+
+T = TypeVar("T")
+
+
+def inputs(run: Run) -> Inputs:
+    return Inputs(settings=["conf.contexts", "conf.context_mixing"])
 
 
 def infer(run: Run, scratch: Path) -> Iterator[Path]:
-    folder = run.folder / "contexts"
-    dev = DataSet.read(run.data("dev")) if run.has("dev") else None
-    if dev is None or not dev.contexts:
+    folder, contexts = run.folder / "contexts", true_contexts(run, "dev")
+    if not any(contexts):
         log.info("  There is nothing to do, since the development set has no labelled contexts.")
         remove(folder)
         return
-    heldout = Detector(run.folder / "heldout")
-    check_labels(heldout.model, run.conf.contexts, dev.contexts.values())
-    heard = [*hear_set(heldout, dev, run.runner, "dev").values(), *hear_further_soundtracks(heldout, run)]
-    training = train_contexts(heldout.model, heard, run.conf.contexts)
-    model = replace(load_model(run.folder / "model"), contexts=training.model.store())
-    save_model(model, run.folder / "model", force=True)
-    yield run.folder / "model"
+    heldout = load_model(run.folder / "heldout")
+    check_labels(heldout, run.conf.contexts, contexts)
 
-    test = DataSet.read(run.data(run.evaluated))
-    with replacing(folder) as draft:
-        text = training.text()
-        if run.evaluated == "test" and test.contexts:
-            detector = Detector(model)
-            comparison, found = compare(detector, hear_set(detector, test, run.runner, "test"))
-            write_labels(draft / "contexts.tsv", test.by_path(found))
+    key = digest(result_of(run, 2), run.conf.context_mixing, code_digest(["scorers", "detection", "contexts/engines"]))
+    with scratch_folder(run.folder / "context_frames", key, keep=True) as kept, replacing(folder) as draft:
+        decoded = [*decode_set(run, "dev", "heldout", kept), *decode_further_soundtracks(run, kept)]
+        trained = fit_contexts(heldout, decoded, run.conf.contexts)
+        model, text = replace(load_model(run.folder / "model"), contexts=trained.model.store()), trained.text()
+        save_model(model, run.folder / "model", force=True)
+
+        if any(true_contexts(run, "test")):
+            comparison, found = compare(Detector(model), decode_set(run, "test", "model", kept))
+            write_labels(draft / "contexts.tsv", found)
             write_text(draft / "score.json", to_json(comparison))
             text += f"\nThe test set\n\n{comparison.text()}"
         write_text(draft / "score.txt", text)
-    yield folder
+    yield from (run.folder / "model", folder)
+
+
+def true_contexts(run: Run, name: str) -> list[Sequence[Event]]:
+    return [each.contexts or () for each in run.sets[name]().recordings] if run.has(name) else []
+
+
+class Mix(NamedTuple):
+    """A further soundtrack like the development set's, from the same held-out sources."""
+
+    half: int  # of those sources, so that cross-validation does not reward an engine for knowing them
+    quiet: bool  # whether it has backgrounds alone
+    seconds: float
+    number: int
+
+
+class Notes(NamedTuple):
+    """What is kept beside a recording's frames. The labels are those of a soundtrack, whose audio is not kept."""
+
+    duration: float
+    events: Sequence[Event] = ()
+    contexts: Sequence[Event] = ()
+
+
+def decode_set(run: Run, name: str, model: str, kept: Path) -> list[Decoded]:
+    pieces = {kept / name / each.name: each for each in run.sets[name]().recordings}
+    run.runner.map_once(partial(score_recording, Detector(run.folder / "trained" / model)), pieces, f"scoring {name}")
+    listener = Listener(Detector(run.folder / model), with_frames=True)
+    return [Decoded(each, listener.whole(rows, notes.duration)) for each, rows, notes in restored(pieces)]
+
+
+def decode_further_soundtracks(run: Run, kept: Path) -> list[Decoded]:
+    further, pieces = run.conf.context_mixing, {}
+    for quiet, minutes in ((False, further.minutes), (True, further.quiet_minutes)):
+        count = 2 * math.ceil(minutes / LONGEST_MINUTES / 2) if run.conf.development.scenes else 0
+        for number in range(count):
+            pieces[kept / "mixed" / str(len(pieces))] = Mix(number % 2, quiet, 60 * minutes / count, number)
+    if not all(piece.exists() for piece in pieces):
+        detector = Detector(run.folder / "trained/heldout")
+        halves = hold_out(held_out_clips(run, detector.rate), 0.5, run.conf.development.seed + 1)
+        run.runner.map_once(partial(score_mix, detector, run.conf, halves), pieces, "scoring further soundtracks")
+    listener, decoded = Listener(Detector(run.folder / "heldout"), with_frames=True), []
+    for mix, rows, notes in restored(pieces):
+        truth = LabelledRecording("", "", notes.events, "", contexts=notes.contexts)
+        decoded.append(Decoded(truth, listener.whole(rows, notes.duration), mix.half))
+    return decoded
+
+
+def held_out_clips(run: Run, rate: int) -> list[Clip]:
+    train, fitted = run.sets["train"](), {(each.recording.name, each.event) for each in run.sets["fit"]().examples}
+    return list(train.only(each for each in train.examples if (each.recording.name, each.event) not in fitted).clips(rate))
+
+
+def score_recording(detector: Detector, recording: LabelledRecording, piece: Path) -> None:
+    rows, duration = Listener(detector, with_frames=True).score(str(recording.audio))
+    keep(piece, rows, Notes(duration))
+
+
+def score_mix(detector: Detector, conf: Conf, halves: Sequence[Sequence[Clip]], mix: Mix, piece: Path) -> None:
+    dev, backgrounds = conf.development, conf.sounds.backgrounds
+    clips = [clip for clip in halves[mix.half] if clip.label in backgrounds or not mix.quiet]
+    rng, settings = np.random.default_rng([dev.seed, mix.quiet, mix.number]), replace(dev.mix, speed=conf.context_mixing.speed)
+    mixed = mix_soundtrack(clips, backgrounds, detector.rate, mix.seconds, rng, settings, dev.scenes)
+    rows, duration = Listener(detector, with_frames=True).score(mixed.samples, detector.rate)
+    keep(piece, rows, Notes(duration, mixed.events, mixed.contexts))
+
+
+def keep(piece: Path, rows: Floats, notes: Notes) -> None:
+    piece.mkdir()
+    np.save(piece / "rows.npy", rows)
+    (piece / "notes.json").write_bytes(msgspec.json.encode(notes))
+
+
+def restored(pieces: Mapping[Path, T]) -> Iterator[tuple[T, Floats, Notes]]:
+    for piece, task in pieces.items():
+        yield task, np.load(piece / "rows.npy"), msgspec.json.decode((piece / "notes.json").read_bytes(), type=Notes)
 
 
 def show(run: Run) -> None:
@@ -55,4 +150,4 @@ def show(run: Run) -> None:
 
 
 if __name__ == "__main__":
-    run_stage(CONTEXTS, infer, show)
+    run_stage(6, "infer contexts", [0, 1, 2, 3], inputs, infer, show)

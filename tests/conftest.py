@@ -11,7 +11,7 @@ from kae.audio import write_audio
 from kae.cli import main
 from kae.events import Event
 from kae.features.front_end import ClassicFrontEnd
-from kae.gmm.hmm import HmmSettings
+from kae.training.hmm import HmmSettings
 from kae.jobs import Runner, available_cores
 from kae.model import save_model
 from kae.training.mixtures import train_mixtures

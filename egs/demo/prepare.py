@@ -9,7 +9,7 @@ from kae.augment import Clip
 from kae.augment.synthesis import SYNTHESISERS, Studio
 from kae.recipe.run import Run
 from kae.recipe.sets import DataSet, from_clips
-from kae.recipe.soundtracks import mix_set
+from kae.training.sets import mix_set
 
 SOUNDS = {
     "applause": "claps",

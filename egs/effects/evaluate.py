@@ -20,7 +20,7 @@ from kae.detection.detector import Detector
 from kae.events import Event
 from kae.labels import Labels, read_labels
 from kae.scoring import frame_scores
-from kae.training.tuning import overlaps
+from kae.spans.events import covered
 
 RATE = 16000
 SPEED_OF_SOUND = 343.0
@@ -88,9 +88,9 @@ def report_calibration(reference: Labels, detected: Labels) -> None:
     print("Events of which over half is rightly labelled, by confidence:")
     confidences, verdicts = np.array(
         [
-            (event.confidence, covered > event.duration / 2)
+            (event.confidence, seconds > event.duration / 2)
             for name, events in detected.items()
-            for event, covered in zip(events, overlaps(events, reference[name], same_label=True), strict=True)
+            for event, seconds in zip(events, covered(events, reference[name], same_label=True), strict=True)
         ]
     ).T
     edges = (0, 0.5, 0.7, 0.9, 1)

@@ -8,31 +8,31 @@ from pathlib import Path
 
 import numpy as np
 
-from kae.arrays import Floats
 from kae.audio import media_files, read_audio
 from kae.detection.decoder import Decoder
 from kae.labels import Labels, read_labels
 from kae.model import Model, load_model
 from kae.scoring import frame_scores, table_text
-from kae.training.columns import extended
-from kae.training.editing import add_sound
+from kae.encoders import Encoding
+from kae.scorers import EncoderScorer, ExtendedScorer
+from kae.training.editing import add_sound, editable_scorer
 
 KINDS = {
     "among the training noise": ("dog", "rooster", "church_bells", "chainsaw", "crying_baby"),
     "never heard": ("glass_breaking", "clock_alarm"),
 }
-Heard = Mapping[str, tuple[Floats, Floats]]
 
 
-def hear(model: Model, paths: Iterable[Path]) -> Heard:
-    """The network is frozen, so it needs to hear each file only once."""
-    base = extended(model).base
-    return {path.name: base.inner_and_scores(base.features(read_audio(path, base.rate))) for path in paths}
+def encode(model: Model, paths: Iterable[Path]) -> dict[str, Encoding]:
+    """The encoder is frozen, so it needs to hear each file only once."""
+    assert isinstance(model.scorer, EncoderScorer)
+    return {path.name: model.scorer.encoder.encode(read_audio(path, model.scorer.rate)) for path in paths}
 
 
-def detect(model: Model, heard: Heard) -> Labels:
-    scorer, decoder = extended(model), Decoder(model)
-    return {name: decoder.decode(scorer.scores_from(*outputs)) for name, outputs in heard.items()}
+def detect(model: Model, encodings: Mapping[str, Encoding]) -> Labels:
+    scorer, decoder = editable_scorer(model), Decoder(model)
+    assert isinstance(scorer, ExtendedScorer)
+    return {name: decoder.decode(scorer.scores_from(encoding)) for name, encoding in encodings.items()}
 
 
 def main() -> None:
@@ -52,11 +52,11 @@ def main() -> None:
     with (args.corpus / "esc50/meta/esc50.csv").open(encoding="utf-8", newline="") as file:
         clips = list(csv.DictReader(file))
     tested = {clip["filename"]: clip["category"] for clip in clips if int(clip["fold"]) == fold}
-    heard_clips = hear(model, (audio / name for name in tested))
-    heard_streams, reference = hear(model, map(Path, media_files(streams))), read_labels(streams / "events.tsv")
+    encoded_clips = encode(model, (audio / name for name in tested))
+    encoded_streams, reference = encode(model, map(Path, media_files(streams))), read_labels(streams / "events.tsv")
 
     def effects_f1(tried: Model) -> float:
-        return frame_scores(reference, detect(tried, heard_streams), labels=model.effects, allow_absent=True).macro.f1
+        return frame_scores(reference, detect(tried, encoded_streams), labels=model.effects, allow_absent=True).macro.f1
 
     before, results = effects_f1(model), {}
     for sound in (sound for sounds in KINDS.values() for sound in sounds):
@@ -64,7 +64,7 @@ def main() -> None:
         started = time.process_time()
         added = add_sound(model, sound, own)
         seconds = time.process_time() - started
-        found = np.array([any(e.label == sound for e in events) for events in detect(added, heard_clips).values()])
+        found = np.array([any(e.label == sound for e in events) for events in detect(added, encoded_clips).values()])
         is_own = np.array(list(tested.values())) == sound
         results[sound] = (found[is_own].mean(), found[~is_own].mean(), effects_f1(added) - before, seconds)
     means = {f"mean, {kind}": np.mean([results[s] for s in sounds], 0) for kind, sounds in KINDS.items()}

@@ -4,19 +4,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kae.files import write_text
-from kae.recipe.classifiers import PUBLISHED_SYSTEMS, accuracy_table
+from papers.classifiers import PUBLISHED_SYSTEMS, accuracy_table
 from kae.recipe.run import Run
-from kae.recipe.sets import DataSet
-from kae.recipe.stage import FEATURES, PREPARE, Stage, run_stage
+from kae.recipe.stage import Inputs, run_stage
 
-CLASSIFY = Stage(1, "compare the classifiers", PREPARE, FEATURES.inputs)
 TABLES = "classification.txt"
 
 
+def inputs(run: Run) -> Inputs:
+    return Inputs(files=[run.work / "data"])
+
+
 def classify(run: Run, scratch: Path) -> Iterator[Path]:
-    folds = [DataSet.read(folder) for folder in sorted(run.data("train").parent.glob("fold*"))]
-    easy = {utterance.id for utterance in DataSet.read(run.data("esc10")).data.utterances}
-    subsets = {"ESC-10": [fold.only([u for u in fold.data.utterances if u.id in easy]) for fold in folds]}
+    folds = [run.sets[name]() for name in sorted(run.sets) if name.startswith("fold")]
+    easy = {each.name for each in run.sets["esc10"]().recordings}
+    subsets = {"ESC-10": [fold.only(each for each in fold.examples if each.recording.name in easy) for fold in folds]}
     subsets["ESC-50"] = folds
     tables = []
     for name, parts in subsets.items():
@@ -26,5 +28,9 @@ def classify(run: Run, scratch: Path) -> Iterator[Path]:
     yield run.work / TABLES
 
 
+def show(run: Run) -> None:
+    print((run.work / TABLES).read_text(encoding="utf-8"))
+
+
 if __name__ == "__main__":
-    run_stage(CLASSIFY, classify, lambda run: print((run.work / TABLES).read_text(encoding="utf-8")))
+    run_stage(1, "compare the classifiers", [0], inputs, classify, show)

@@ -3,21 +3,23 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from kae import storage
 from kae.audio import media_files
 from kae.classification.rules import KINDS
 from kae.files import write_text
 from kae.labels import read_labels
 from kae.model import SHIPPED
-from kae.recipe.classifiers import PUBLISHED_SYSTEMS, System, accuracy_table
+from papers.classifiers import PUBLISHED_SYSTEMS, System, accuracy_table
 from kae.recipe.run import Run
-from kae.recipe.segmenters import SEARCHES, folder_frames, search_seconds, segments
+from papers.segmenters import SEARCHES, folder_frames, search_seconds, segments
 from kae.recipe.sets import from_clips
-from kae.recipe.stage import PREPARE, Stage, run_stage
+from kae.recipe.stage import Inputs, run_stage
 from kae.scoring import boundary_scores, table_text
 
-COMPARE = Stage(7, "compare segmenters and classifiers", PREPARE, lambda run: storage.read_header(SHIPPED))
 TABLES = "sainath.txt"
+
+
+def inputs(run: Run) -> Inputs:
+    return Inputs(files=[SHIPPED])
 
 
 def segmentation_tables(streams: Path) -> Iterator[str]:
@@ -45,5 +47,9 @@ def compare(run: Run, scratch: Path) -> Iterator[Path]:
     yield run.work / TABLES
 
 
+def show(run: Run) -> None:
+    print((run.work / TABLES).read_text(encoding="utf-8"))
+
+
 if __name__ == "__main__":
-    run_stage(COMPARE, compare, lambda run: print((run.work / TABLES).read_text(encoding="utf-8")))
+    run_stage(7, "compare segmenters and classifiers", [0], inputs, compare, show)

@@ -9,10 +9,10 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from kae.messages import log
 from kae.audio.bytestream import ByteStream
 from kae.audio.frames import FRAME_BYTES, is_one_frame
 
-log = logging.getLogger(__name__)
 
 FORMATS = {"mp3", "aac", "ac3", "eac3", "dts", "amr"}
 

@@ -8,6 +8,7 @@ from typing import BinaryIO, cast
 
 import numpy as np
 
+from kae.messages import log
 from kae.arrays import Floats
 from kae.audio.conditioner import Conditioner
 from kae.audio.downmix import Block
@@ -15,7 +16,6 @@ from kae.audio.stream import DEFAULT_OPTIONS, AudioOptions, AudioStream, open_au
 from kae.errors import UsageError
 from kae.events import Timeline
 
-log = logging.getLogger(__name__)
 
 Audio = str | os.PathLike[str] | BinaryIO | Floats
 _ARRAY_BLOCK = 1 << 20  # samples converted at a time, so that a long array is never copied whole
@@ -61,12 +61,6 @@ def open_stream(
         raise UsageError("an array of samples needs its rate")
     else:
         yield ArrayStream(np.asarray(audio), source_rate, rate, options.channel)
-
-
-def blocks_for_model(stream: Stream) -> Iterator[Block]:
-    """The blocks of a stream that was opened at a model's rate."""
-    check_band(stream.name, stream.source_rate, stream.rate)
-    return stream.parts()
 
 
 def check_band(name: str | None, source_rate: int, model_rate: int) -> None:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from kae.messages import log
 from kae.arrays import Floats
 from kae.audio.downmix import Block, Downmix, mono
 from kae.errors import KaeError
 
-log = logging.getLogger(__name__)
 
 MIN_RATE, MAX_RATE = 1000, 1_000_000
 MAX_CHANNELS = 64

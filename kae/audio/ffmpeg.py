@@ -10,6 +10,7 @@ from typing import Any
 
 import av
 
+from kae.messages import log
 from kae.audio import bare
 from kae.audio.bytestream import ByteStream
 from kae.audio.container import Container
@@ -19,7 +20,6 @@ from kae.audio.runs import JITTER, Gatherer, Run, side_by_side
 from kae.audio.tracks import choose_tracks
 from kae.errors import KaeError
 
-log = logging.getLogger(__name__)
 
 MAX_GAP_SECONDS = 3600  # a longer jump is a reset of the clock, unless the stated length has room for it
 MAX_MISSING_SECONDS = 24 * 3600

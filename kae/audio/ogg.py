@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
+from kae.messages import log
 from kae.audio.bytestream import ByteStream
 from kae.audio.decoder import Decoder, Piece, lost_times, without_first
 
-log = logging.getLogger(__name__)
 
 _PAGE = b"OggS\0"
 _FIRST_PAGE = _PAGE + b"\2" + bytes(8)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kae.messages import log
 from kae.arrays import Floats
 from kae.audio.bytestream import ByteStream
 from kae.audio.conditioner import Conditioner, check_format
@@ -22,7 +23,6 @@ from kae.errors import KaeError
 from kae.events import Timeline
 from kae.files import replacing
 
-log = logging.getLogger(__name__)
 
 _WARM_UP_SECONDS = 2  # read before a stretch, for the resampler and the downmix to settle
 

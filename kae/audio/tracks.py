@@ -6,9 +6,9 @@ from typing import Any
 
 import av
 
+from kae.messages import log
 from kae.errors import KaeError
 
-log = logging.getLogger(__name__)
 
 _CAMERA_FORMATS = {"mxf", "mov"}
 _MOST_LISTED = 8

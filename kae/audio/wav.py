@@ -14,13 +14,13 @@ from functools import cache
 
 import numpy as np
 
+from kae.messages import log
 from kae.arrays import Floats
 from kae.audio import time_reference
 from kae.audio.bytestream import ByteStream
 from kae.audio.decoder import BLOCK_SAMPLES, AudioInfo, Depth, Piece
 from kae.errors import KaeError
 
-log = logging.getLogger(__name__)
 
 MAX_HEADER_BYTES = 1 << 26
 MAX_HEADER_CHUNKS = 1000

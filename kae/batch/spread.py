@@ -1,14 +1,15 @@
 """Spreads recordings over this machine's cores or over Slurm. Results come in the recordings' order."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, suppress
-from pathlib import Path
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
 
-from kae.audio import Recording, file_status, probe
-from kae.batch.journal import Result
-from kae.batch.work import Work
+from kae.audio import AudioStream, Recording, file_status, probe
+from kae.batch.work import Failure, Result, T, Work
 from kae.errors import KaeError
 from kae.jobs import Runner, balance
+from kae.jobs.pool import Crash
+from kae.messages import log
+from kae.progress import progress
 
 # Short files go to a worker in groups, or waiting for the next one would take as long as the work.
 _GROUP_FILES = 32
@@ -16,24 +17,45 @@ _GROUP_BYTES = 1 << 22
 _GROUPS_PER_WORKER = 4
 _SHARD_SECONDS = 500 * 3600  # of audio; well within a job's time limit even where the codec is slow
 
-Results = Generator[Result, None, None]
+Results = Generator[Result[T] | Failure, None, None]
 
 
-def on_cores(work: Work, recordings: Sequence[Recording], cores: int, advance: Callable[[float], object]) -> Results:
-    from kae.jobs.pool import Crash, run_forked
+def run_batch(work: Work[T], recordings: Sequence[Recording], runner: Runner) -> Results[T]:
+    """What `work.scratch` holds already is not done again. Closing this stops the rest."""
+    done = {recording.name for recording in recordings if work.is_done(recording)}
+    missing = [recording for recording in recordings if recording.name not in done]
+    if done:
+        log.info("Resuming: %d of %d files are done.", len(done), len(recordings))
+    spread = _on_slurm if runner.cmd == "slurm" else _on_cores if len(missing) > 1 else _alone
+    with closing(spread(work, missing, runner)) as fresh:
+        for recording in recordings:
+            yield work.recall(recording) if recording.name in done else next(fresh)
 
+
+def _alone(work: Work[T], recordings: Sequence[Recording], runner: Runner) -> Results[T]:
+    with ExitStack() as bar:
+
+        def watch(audio: AudioStream) -> None:
+            advance = bar.enter_context(progress(audio.name, audio.duration, "s"))
+            audio.listeners.append(lambda block: advance(len(block) / audio.rate))
+
+        result = work.run(recordings[0], runner.jobs, watch)
+    yield result
+
+
+def _on_cores(work: Work[T], recordings: Sequence[Recording], runner: Runner) -> Results[T]:
     sizes = [status.st_size if (status := file_status(r.source)) else _GROUP_BYTES for r in recordings]
-    total = sum(sizes) or 1
+    total, cores = sum(sizes) or 1, runner.jobs
 
-    def run_groups(groups: list[list[int]]) -> Generator[tuple[int, Result], None, None]:
-        def run_group(number: int) -> list[Result] | OSError:
+    def run_groups(groups: list[list[int]]) -> Generator[tuple[int, Result[T] | Failure], None, None]:
+        def run_group(number: int) -> list[Result[T] | Failure] | OSError:
             try:
                 # A file that is most of the work gets its share of the cores as threads.
                 return [work.run(recordings[i], max(1, round(cores * sizes[i] / total))) for i in groups[number]]
             except OSError as error:
                 return error
 
-        with closing(run_forked(run_group, len(groups), cores)) as answers:
+        with closing(runner.pool(run_group, len(groups))) as answers:
             for number, answer in answers:
                 group = groups[number]
                 if isinstance(answer, OSError):
@@ -43,11 +65,11 @@ def on_cores(work: Work, recordings: Sequence[Recording], cores: int, advance: C
                 elif len(group) > 1:
                     yield from run_groups([[index] for index in group])  # to find the file that did it
                 else:
-                    yield group[0], Result.failure(f"{recordings[group[0]].name}: {answer.cause}")
+                    yield group[0], Failure(f"{recordings[group[0]].name}: {answer.cause}")
 
-    early: dict[int, Result] = {}
+    early: dict[int, Result[T] | Failure] = {}
     due = 0
-    with closing(run_groups(list(_group(sizes, cores)))) as finished:
+    with progress("files", len(sizes), "file") as advance, closing(run_groups(list(_group(sizes, cores)))) as finished:
         for index, result in finished:
             advance(1)
             early[index] = result
@@ -56,20 +78,12 @@ def on_cores(work: Work, recordings: Sequence[Recording], cores: int, advance: C
                 due += 1
 
 
-def on_slurm(work: Work, recordings: Sequence[Recording], jobs: int, log_dir: Path) -> Results:
-    assert work.journal
+def _on_slurm(work: Work[T], recordings: Sequence[Recording], runner: Runner) -> Results[T]:
     durations = [_duration(recording, work) for recording in recordings]
-    shards = balance(recordings, durations, max(jobs, round(sum(durations) / _SHARD_SECONDS)))
-    answers = Runner("slurm", jobs, log_dir).map(work.run_shard, enumerate(shards), "batch")
-    others = {name: result for answer in answers for name, result in answer.items()}
-    work.journal.scan()
+    shards = balance(recordings, durations, max(runner.jobs, round(sum(durations) / _SHARD_SECONDS)))
+    others = {name: result for answer in runner.map(work.run_shard, shards, "batch") for name, result in answer.items()}
     for recording in recordings:
-        yield others.get(recording.name) or recall(work, recording)
-
-
-def recall(work: Work, recording: Recording) -> Result:
-    result = work.journal.get(recording) if work.journal else None
-    return result or Result.failure(f"{recording.name}: changed while the batch ran; run again")
+        yield others.get(recording.name) or work.recall(recording)
 
 
 def _group(sizes: list[int], cores: int) -> Iterator[list[int]]:
@@ -84,7 +98,7 @@ def _group(sizes: list[int], cores: int) -> Iterator[list[int]]:
             group, load = [], 0
 
 
-def _duration(recording: Recording, work: Work) -> float:
+def _duration(recording: Recording, work: Work[T]) -> float:
     """A second where it is unknown; a bad file is reported by the job that gets it."""
     if file_status(recording.source):
         with suppress(KaeError):

@@ -1,74 +1,105 @@
 """What is done to one recording, in whichever process and on whichever machine."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import json
+import stat
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Generic, TypeVar
 
-from kae.audio import AudioOptions, AudioStream, Recording, open_audio
-from kae.batch.clips import Clips
-from kae.batch.journal import Journal, Result
+import msgspec
+
+from kae.audio import AudioOptions, AudioStream, Recording, file_status, open_audio
 from kae.errors import KaeError
-from kae.events import Event
-from kae.jobs.job import collected_warnings
+from kae.events import Timeline
+from kae.files import digest
+from kae.jobs.scratch import once
+from kae.messages import collected_warnings
 
-# Takes the audio and the number of threads that it may use.
-Analyse = Callable[[AudioStream, int], Iterable[Event]]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Work:
-    analyse: Analyse
+class Result(Generic[T]):
+    """What came of one recording."""
+
+    value: T
+    timeline: Timeline
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+
+
+@dataclass(frozen=True)
+class Work(Generic[T]):
+    """For Slurm it must pickle."""
+
+    analyse: Callable[[Recording, AudioStream, int], T]  # the number is of the threads that it may use
+    value_type: type[T]  # any that msgspec can restore
     rate: int | None
-    options: AudioOptions
-    clips: Clips | None
-    journal: Journal | None
+    options: AudioOptions = field(default_factory=AudioOptions)
+    scratch: Path | None = None  # where each result is kept for a rerun
 
     @contextmanager
     def open(self, recording: Recording) -> Iterator[AudioStream]:
         with _blaming(recording), open_audio(recording.source, self.rate, self.options) as audio:
             yield audio
 
-    def events(self, recording: Recording, audio: AudioStream, threads: int) -> Iterator[Event]:
-        """Analyse as the audio comes, and cut the clips."""
-        if self.clips and audio.live:
-            yield from self.clips.cut_live(recording, audio, lambda: self.analyse(audio, threads))
-            return
-        events = []
-        for event in self.analyse(audio, threads):
-            if self.clips:
-                events.append(event)
-            yield event
-        if self.clips and events:
-            self.clips.cut(recording, self.options, events)
-
-    def run(self, recording: Recording, threads: int, watch: Callable[[AudioStream], None] | None = None) -> Result:
-        """A bad recording gives a result with an error. Only a failure to write is raised."""
-        key = self.journal.key(recording) if self.journal else None  # first, in case the file is still growing
-        with collected_warnings() as warnings:
-            try:
-                with self.open(recording) as audio:
-                    if watch:
-                        watch(audio)
-                    events = list(self.events(recording, audio, threads))
-            except KaeError as error:
-                return Result.failure(str(error))
-        result = Result(events, audio.timeline, warnings)
-        if self.journal and key:
-            self.journal.add(key, result)
+    def run(
+        self, recording: Recording, threads: int, watch: Callable[[AudioStream], None] | None = None
+    ) -> Result[T] | Failure:
+        """Only a failure to write is raised."""
+        piece = self._piece(recording)  # first, in case the file is still growing
+        try:
+            with collected_warnings() as warnings, self.open(recording) as audio:
+                if watch:
+                    watch(audio)
+                value = self.analyse(recording, audio, threads)
+        except KaeError as error:
+            return Failure(str(error))
+        result = Result(value, audio.timeline, warnings)
+        if piece:
+            once(piece, lambda draft: draft.write_text(json.dumps(msgspec.to_builtins(result, enc_hook=_plain))))
         return result
 
-    def run_shard(self, shard: tuple[int, Sequence[Recording]]) -> dict[str, Result]:
-        """A cluster job. A retry goes on where it stopped. Gives the results that the journal does not have."""
-        assert self.journal
-        number, recordings = shard
-        self.journal.continue_part(f"shard{number}")
-        others = {}
-        for recording in recordings:
-            if not self.journal.has(recording):
-                result = self.run(recording, threads=1)
-                if result.error or not self.journal.key(recording):
-                    others[recording.name] = result
-        return others
+    def run_shard(self, recordings: Sequence[Recording]) -> dict[str, Result[T] | Failure]:
+        """A cluster job. A retry goes on where it stopped. Gives the results that are not kept."""
+        results = ((each, self.run(each, threads=1)) for each in recordings if not self.is_done(each))
+        return {each.name: result for each, result in results if not self.is_done(each)}
+
+    def is_done(self, recording: Recording) -> bool:
+        piece = self._piece(recording)
+        return bool(piece and piece.exists())
+
+    def recall(self, recording: Recording) -> Result[T] | Failure:
+        piece = self._piece(recording)
+        if not (piece and piece.exists()):
+            return Failure(f"{recording.name}: changed while the batch ran; run again")
+        try:
+            kept = json.loads(piece.read_bytes())
+        except ValueError:  # after a power cut
+            piece.unlink()
+            return self.run(recording, threads=1)
+        timeline = msgspec.convert(kept["timeline"], Timeline, dec_hook=lambda kind, text: kind(text))
+        return Result(msgspec.convert(kept["value"], self.value_type), timeline, kept["warnings"])
+
+    def _piece(self, recording: Recording) -> Path | None:
+        """Its name covers the state of the file. A pipe or a command has none, since it may give other audio."""
+        status = file_status(recording.source) if self.scratch else None
+        if not (self.scratch and status and stat.S_ISREG(status.st_mode)):
+            return None
+        state = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return self.scratch / digest(recording.name, str(recording.source), state)
+
+
+def _plain(value: Any) -> Any:
+    """A frame rate as text, or a numpy value as a number or list."""
+    return str(value) if isinstance(value, Fraction) else value.tolist()
 
 
 @contextmanager

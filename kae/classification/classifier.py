@@ -9,9 +9,10 @@ import numpy as np
 
 from kae import storage
 from kae.arrays import Floats, as_float32
-from kae.audio import AudioOptions
-from kae.audio.blocks import Audio, Stream, blocks_for_model, open_stream
-from kae.audio.downmix import mono
+from kae.audio.blocks import Audio
+from kae.audio.downmix import Block, mono
+from kae.audio.tape import Tape
+from kae.detection.analyser import Analyser
 from kae.classification.ebw import ClassMixtures
 from kae.classification.examples import ClipFeatures, pieces
 from kae.classification.features import RATE, STREAM_WIDTHS, FeatureSet
@@ -42,8 +43,10 @@ class Facts:
 
 
 @dataclass(frozen=True, eq=False)
-class Classifier:
+class Classifier(Analyser[Event]):
     """Comes from `train_classifier` or `load_classifier`. Threads may share one."""
+
+    rate = RATE
 
     facts: Facts
     rule: DecisionRule
@@ -59,28 +62,19 @@ class Classifier:
         self, audio: Audio, rate: int | None = None, *, channel: int | None = None, track: int | None = None
     ) -> Event:
         """One event that spans a file, given by path or as an object, or samples at `rate`."""
-        with open_stream(audio, rate, RATE, AudioOptions(channel, track)) as stream:
-            return self.events(stream)[0]
+        return self.detect(audio, rate, channel=channel, track=track)[0]
 
-    def events(self, audio: Stream, threads: int = 1) -> list[Event]:
-        return [self.label(map(mono, blocks_for_model(audio)))]
+    def _events(self, blocks: Iterable[Block], live: bool, threads: int) -> Iterator[Event]:
+        yield self.label(map(mono, blocks))
 
     def label(self, blocks: Iterable[Floats]) -> Event:
         """Label audio at `RATE`. The pieces of a long clip vote, the louder ones with more weight."""
-        length = 0
-
-        def counted() -> Iterator[Floats]:
-            nonlocal length
-            for block in blocks:
-                length += len(block)
-                yield block
-
-        votes = np.zeros(len(self.facts.labels))
-        for piece in pieces(counted()):
+        tape, votes = Tape(blocks), np.zeros(len(self.facts.labels))
+        for piece in pieces(tape.play()):
             votes += self._probabilities(piece) * (len(piece) * np.sqrt(piece.std(dtype=np.float64)))
         if not votes.any():
-            return Event(0.0, length / RATE, SILENCE, 1.0)
-        return Event(0.0, length / RATE, self.facts.labels[votes.argmax()], float(votes.max() / votes.sum()))
+            return Event(0.0, tape.position / RATE, SILENCE, 1.0)
+        return Event(0.0, tape.position / RATE, self.facts.labels[votes.argmax()], float(votes.max() / votes.sum()))
 
     def describe(self) -> dict[str, Any]:
         """What `kae info` says."""

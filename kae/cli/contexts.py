@@ -28,4 +28,4 @@ def run(args: argparse.Namespace) -> int:
     finder = ContextFinder(detector, engine=args.engine, gap=args.gap, nbest=args.nbest, uncategorised=args.all)
     finder.warm_up()
     about = about_model(args.model) | {"engine": finder.engine}
-    return batch.run_batch(args, finder.events, rate=finder.rate, model=args.model, about=about)
+    return batch.run(args, finder, about=about)

@@ -2,7 +2,8 @@
 
 import argparse
 
-from kae.batch.work import Analyse
+from kae.detection.analyser import Analyser
+from kae.events import Event
 from kae.cli import batch
 from kae.cli.models import about_model, add_detector_arguments, load_detector
 from kae.cli.options import label_list
@@ -21,16 +22,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     detector = load_detector(args, labels=args.labels, backgrounds=args.backgrounds)
-    about = about_model(args.model)
-    analyse = _revising(detector) if args.revise else detector.events
-    return batch.run_batch(args, analyse, rate=detector.scorer.rate, model=args.model, about=about)
+    return batch.run(args, _revising(detector) if args.revise else detector, about=about_model(args.model))
 
 
-def _revising(detector: Detector) -> Analyse:
+def _revising(detector: Detector) -> Analyser[Event]:
     # Imported here, so that plain detection starts quickly.
     from kae.contexts.finder import ContextFinder
     from kae.contexts.revision import Reviser
 
     finder = ContextFinder(detector)
     finder.warm_up()
-    return Reviser(finder).events
+    return Reviser(finder)

@@ -5,13 +5,13 @@ import logging
 from pathlib import Path
 from typing import Any
 
+from kae.messages import log
 from kae import storage
 from kae.cli.options import add_force_argument
 from kae.detection.detector import Detector
 from kae.errors import UsageError
 from kae.model import SHIPPED, Model, load_model, save_model
 
-log = logging.getLogger(__name__)
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:

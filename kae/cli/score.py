@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from kae.messages import log
 from kae import scoring
 from kae.cli.options import add_force_argument, check_output, label_list
 from kae.errors import UsageError
@@ -18,7 +19,6 @@ from kae.scoring.evaluation import Coverage
 from kae.scoring.rules import BOUNDARY_TOLERANCE
 from kae.scoring.text import measures_text
 
-log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -26,4 +26,4 @@ def run(args: argparse.Namespace) -> int:
         args.method, sensitivity=args.sensitivity, refine=args.refine, merge=args.merge, model=args.model
     )
     columns, about = (EVENT_COLUMNS, about_model(args.model)) if args.model else (SPAN_COLUMNS, None)
-    return batch.run_batch(args, segmenter.events, rate=segmenter.rate, model=args.model, columns=columns, about=about)
+    return batch.run(args, segmenter, columns, about)

@@ -6,27 +6,31 @@ import os
 from pathlib import Path
 from typing import Any
 
+from kae.messages import log
 from kae import storage
 from kae.audio import media_files
-from kae.augment.clips import by_label
-from kae.classification.features import RATE
-from kae.cli import batch, classify
+from kae.classification.features import FEATURE_SETS
+from kae.classification.rules import KINDS
+from kae.cli import batch
 from kae.cli.models import add_model_argument, load_for_editing, save_and_tell, tell_saved
 from kae.cli.options import add_force_argument, label_list
 from kae.contexts.settings import ContextSettings
+from kae.corpus import DataSet
+from kae.corpus.reading import read_training_data
+from kae.corpus.splits import by_label
 from kae.errors import UsageError
 from kae.jobs import Runner, available_cores
 from kae.labels.folders import CONTEXTS, EVENTS
 from kae.model import SHIPPED
-from kae.recipe.conf import ACOUSTICS
-from kae.recipe.standalone import check_settings, train
 from kae.scoring import scores_text, table_text
 from kae.settings import overlay, parse, read_toml
-from kae.training.audibility import check_audible
-from kae.training.choices import named_backgrounds
-from kae.training.data import TrainingData, read_training_data
+from kae.training.choices import named_backgrounds, needs_mixing
+from kae.training.classifier import clips_of, train_classifier
+from kae.training.contexts.recordings import train_contexts
+from kae.training.detector import check_settings, train
+from kae.training.trainers import TRAINERS
 
-log = logging.getLogger(__name__)
+BEST = "best"
 
 # Each option's type, its help, and the settings that it stands for.
 CHOICES: dict[str, tuple[type, str, list[str]]] = {
@@ -56,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the sounds that are not to be reported (default: background, noise and silence)",
     )
     parser.add_argument(
-        "--acoustic", choices=ACOUSTICS, default="mlp", help="a perceptron (default), mixtures, or a network (torch)"
+        "--acoustic", choices=TRAINERS, default="mlp", help="a perceptron (default), mixtures, or a network (torch)"
     )
     parser.add_argument("--skip-bad", action="store_true", help="go on without unreadable audio and impossible labels")
     parser.add_argument("--allow-pipes", action="store_true", help="run the `command |` entries of a wav.scp")
@@ -70,13 +74,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--settings", type=Path, metavar="FILE", help="any other setting, in TOML as for a recipe")
     parser.add_argument("--contexts-only", action="store_true", help=f"learn only DATA's {CONTEXTS}, for --model")
     add_model_argument(parser)
-    classify.add_training_arguments(parser)
+    group = parser.add_argument_group("clip classifiers")
+    group.add_argument(
+        "--classifier",
+        nargs="?",
+        const=BEST,
+        choices=(*KINDS, BEST),
+        type=str.lower,
+        metavar="KIND",
+        help=f"train a classifier: {', '.join(KINDS)} (default: the best by cross-validation)",
+    )
+    group.add_argument(
+        "--features",
+        choices=FEATURE_SETS,
+        default="perceptual",
+        help="MFCCs alone, or with the perceptual features (default: perceptual)",
+    )
+    group.add_argument("--per-class-d", action="store_true", help="let ebw-f tune a D for each class")
     parser.set_defaults(default_of=parser.get_default)
 
 
 def run(args: argparse.Namespace) -> int:
     storage.check_destination(args.output, args.force)
-    settings, runner = _settings(args), Runner(jobs=args.nj)
+    settings, runner = _settings(args), Runner(jobs=args.nj, forks=True)
     if args.contexts_only:
         return _train_contexts(args, parse(ContextSettings, settings.get("contexts", {}), "contexts"))
     if args.model != SHIPPED:
@@ -91,21 +111,31 @@ def run(args: argparse.Namespace) -> int:
     )
     log.info("%s", _findings(data))
     if args.classifier:
-        check_audible(data, RATE)
-        return classify.run_training(args, data.clips(RATE), args.output)
+        return _train_classifier(args, data)
     if args.min_duration is not None:
         settings["min_durations"] = dict.fromkeys(data.effects, args.min_duration)
     trained = train(data, args.output, acoustic=args.acoustic, settings=settings, runner=runner, force=args.force)
     where = "held-out sources, on which the search was tuned" if trained.held_out else "the training data itself"
-    print(f"Frame scores on {where}{', mixed into soundtracks' if data.needs_mixing else ''}:\n")
+    print(f"Frame scores on {where}{', mixed into soundtracks' if needs_mixing(data) else ''}:\n")
     print(scores_text(trained.scores))
     tell_saved("the model", args.output, trained.model.non_commercial)
     return 0
 
 
-def _train_contexts(args: argparse.Namespace, settings: ContextSettings) -> int:
-    from kae.contexts.recordings import train_contexts
+def _train_classifier(args: argparse.Namespace, data: DataSet) -> int:
+    kind = None if args.classifier == BEST else args.classifier
+    classifier = train_classifier(
+        clips_of(data), kind, features=args.features, per_class_d=args.per_class_d, from_scratch=args.from_scratch
+    )
+    classifier.save(args.output, force=args.force)
+    facts = classifier.facts
+    for tried, accuracy in facts.held_out_accuracy.items():
+        log.info("%-8s %5.1f%% of held-out clips right", tried, 100 * accuracy)
+    tell_saved(f"the {facts.rule} classifier of {len(facts.labels)} classes", args.output, classifier.non_commercial)
+    return 0
 
+
+def _train_contexts(args: argparse.Namespace, settings: ContextSettings) -> int:
     for name in (*CHOICES, *_NOT_FOR_CONTEXTS):
         if getattr(args, name) != args.default_of(name):
             raise UsageError(f"--{name.replace('_', '-')} does not go with --contexts-only")
@@ -135,7 +165,7 @@ def _settings(args: argparse.Namespace) -> dict[str, Any]:
     return settings
 
 
-def _findings(data: TrainingData) -> str:
+def _findings(data: DataSet) -> str:
     rows = [["sound", "clips" if all(recording.is_clip for recording in data.recordings) else "events", "minutes"]]
     for label, own in sorted(by_label(data.examples).items()):
         minutes = sum(example.event.duration for example in own) / 60

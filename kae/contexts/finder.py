@@ -46,6 +46,8 @@ class ContextFinder(Analyser[Context]):
     `uncategorised` keeps the contexts that fit no category, under the label `none`.
     """
 
+    event_type = Context
+
     def __init__(
         self,
         model: Detector | Model | Path | str | None = None,

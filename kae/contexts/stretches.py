@@ -9,6 +9,7 @@ from itertools import accumulate
 import numpy as np
 
 from kae.arrays import Floats
+from kae.audio.blocks import Audio, open_stream
 from kae.audio.downmix import Block
 from kae.contexts.engines.baseline import frame_features
 from kae.contexts.grouping import Span
@@ -17,6 +18,7 @@ from kae.detection.detector import Detector
 from kae.detection.parts import PartScorer
 from kae.detection.windows import Windows, in_order
 from kae.events import Event
+from kae.spans.frames import to_frames
 
 MAX_SECONDS = 1800.0  # effects that go on for longer without a gap are cut into several contexts
 
@@ -42,7 +44,7 @@ class Stretch:
     def rows(self, span: Span, margin: float = 0.0) -> slice:
         """One row at least."""
         assert self.scores is not None
-        first, last = (round(time / self.hop) - self.start for time in (span.onset - margin, span.offset + margin))
+        first, last = (to_frames(time, self.hop) - self.start for time in (span.onset - margin, span.offset + margin))
         first = max(0, min(first, len(self.scores) - 1))
         return slice(first, max(first + 1, last))
 
@@ -60,8 +62,20 @@ class Listener:
         compute = partial(_scores_and_frames, detector) if with_frames else detector.score
         self._score = PartScorer(detector.model, compute)
 
-    def whole(self, blocks: Iterable[Block], threads: int = 1) -> Stretch:
-        return next(self.stretches(blocks, np.inf, False, threads, np.inf))
+    def score(self, audio: Audio, rate: int | None = None) -> tuple[Floats, float]:
+        """All the rows of a recording, and its duration."""
+        windows = Windows(self._scorer.timing, live=False)
+        with open_stream(audio, rate, self._scorer.rate) as stream:
+            rows = np.concatenate(list(map(self._score, windows.over(stream.parts()))))
+        return rows, windows.samples / self._scorer.rate
+
+    def whole(self, rows: Floats, duration: float) -> Stretch:
+        """From what `score` gave, here or for another model with the same scorer."""
+        return self._stretch(self.decoder.decode(rows[:, : self._scorer.columns], duration), rows, 0, duration)
+
+    def _stretch(self, events: list[Event], rows: Floats, start: int, end: float | None) -> Stretch:
+        scores, frames = np.split(rows, [self._scorer.columns], axis=1)
+        return Stretch(events, self._scorer.timing.hop_seconds, start, scores, frames if frames.shape[1] else None, end)
 
     def stretches(
         self, blocks: Iterable[Block], gap: float, live: bool, threads: int, longest: float = MAX_SECONDS
@@ -69,33 +83,32 @@ class Listener:
         """They tile the recording. Each ends half a gap or more away from any effect, unless it is too long."""
         model, columns = self.decoder.model, self._scorer.columns
         hop, effects = model.hop_seconds, set(model.effects)
-        windows, stream = Windows(self._scorer, live), EventStream(self.decoder)
+        windows, stream = Windows(self._scorer.timing, live), EventStream(self.decoder)
         events: list[Event] = []
         held: list[Floats] = []
-        start = heard = 0
+        start = scored = 0
 
         def stretch(end: int, duration: float | None = None) -> Stretch:
             rows = np.concatenate(held) if held else np.empty((0, columns), np.float32)
             rows, held[:] = rows[: end - start], [rows[end - start :]]
             count = bisect_right(events, (end + 0.5) * hop, key=lambda event: event.offset)
             inside, events[:] = events[:count], events[count:]
-            frames = rows[:, columns:] if rows.shape[1] > columns else None
-            return Stretch(inside, hop, start, rows[:, :columns], frames, duration)
+            return self._stretch(inside, rows, start, duration)
 
         for rows in in_order(self._score, windows.over(blocks), threads):
             held.append(rows)
-            heard += len(rows)
+            scored += len(rows)
             events += stream.push(rows[:, :columns])
             quiet = _last_gap([event for event in events if event.label in effects], stream.settled * hop, gap)
             end = int(max(quiet - gap / 2, 0) / hop)
-            if (heard - max(start, end)) * hop > longest:
-                end = stream.settled if (heard - stream.settled) * hop < longest / 2 else heard - 1
+            if (scored - max(start, end)) * hop > longest:
+                end = stream.settled if (scored - stream.settled) * hop < longest / 2 else scored - 1
             if end > start:
                 yield stretch(end)
                 start = end
         duration = windows.samples / self._scorer.rate
         events += stream.finish(duration)
-        yield stretch(heard, duration)
+        yield stretch(scored, duration)
 
 
 def _scores_and_frames(detector: Detector, samples: Floats) -> Floats:

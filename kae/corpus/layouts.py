@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from kae.messages import log
 from kae.corpus.kaldi import recordings_of
 from kae.corpus.recording import LabelledRecording
 from kae.data.directory import is_data_dir, read_data_dir
@@ -15,7 +16,6 @@ from kae.labels.folders import CONTEXTS, EVENTS, REGIONS, LabelFolder, is_model,
 from kae.labels.formats import split_name
 from kae.labels.names import names_conflict
 
-log = logging.getLogger(__name__)
 
 MOST_LISTED = 10
 

@@ -10,6 +10,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
+from kae.messages import log
 from kae.audio import AudioOptions, open_audio
 from kae.corpus.data_set import BACKGROUND_NAMES, DataSet
 from kae.corpus.layouts import Faults, find_labelled
@@ -20,7 +21,6 @@ from kae.jobs import Runner
 from kae.labels.names import respellings
 from kae.spans.events import flatten, within
 
-log = logging.getLogger(__name__)
 
 FILES_PER_JOB = 16
 CLIP_SLACK = 0.02  # seconds; a recording that one event fills but for this much is a clip

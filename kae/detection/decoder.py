@@ -7,13 +7,14 @@ import numpy as np
 
 from kae import _core
 from kae.arrays import Floats, Ints, as_float32, as_int32, starts_of
-from kae.detection.smoother import Run, Smoother
+from kae.detection.smoother import SoundRun, Smoother
 from kae.errors import UsageError, unknown_name
 from kae.events import Event
 from kae.labels.names import respellings
 from kae.model import Model
 from kae.search.sounds import column_owners
 from kae.search.viterbi import SearchTables, Viterbi
+from kae.spans.frames import to_frames
 
 CHECK_SECONDS = 0.25  # how often the search looks for what has become certain
 SENSITIVITY_RANGE = 8.0  # log prior given to the effects, from the lowest sensitivity to the highest
@@ -47,8 +48,8 @@ class Decoder:
 
     def search(self) -> Viterbi:
         decoding, hop = self.model.decoding, self.model.hop_seconds
-        interval = max(1, round(CHECK_SECONDS / hop))
-        return Viterbi(self._tables, decoding.scale, self._beam, round(decoding.max_delay / hop), interval)
+        interval = max(1, to_frames(CHECK_SECONDS, hop))
+        return Viterbi(self._tables, decoding.scale, self._beam, to_frames(decoding.max_delay, hop), interval)
 
     def align(self, scores: Floats) -> Ints:
         """The column of each frame of a whole recording."""
@@ -60,11 +61,11 @@ class Decoder:
         stream = EventStream(self)
         return stream.push(scores) + stream.finish(duration)
 
-    def runs(self, path: Ints, scores: Floats, start: int) -> list[Run]:
+    def runs(self, path: Ints, scores: Floats, start: int) -> list[SoundRun]:
         """Cut a stretch of path, which begins at frame `start`, where its sound changes or starts again."""
-        return list(starmap(Run, _core.path_runs(as_int32(path), as_float32(scores), *self._layout, start)))
+        return list(starmap(SoundRun, _core.path_runs(as_int32(path), as_float32(scores), *self._layout, start)))
 
-    def events(self, runs: Iterable[Run], duration: float | None = None) -> list[Event]:
+    def events(self, runs: Iterable[SoundRun], duration: float | None = None) -> list[Event]:
         """The reported ones among finished runs. `duration` keeps the last frame inside the recording."""
         runs = [run for run in runs if self.reported[run.sound]]
         if not runs:
@@ -105,7 +106,7 @@ class EventStream:
     def finish(self, duration: float | None = None) -> list[Event]:
         return self._decoder.events(self._take(self._search.finish()) + self._smoother.finish(), duration)
 
-    def _take(self, path: Ints) -> list[Run]:
+    def _take(self, path: Ints) -> list[SoundRun]:
         if self._alignment is not None:
             self._alignment.append(path)
         runs = self._decoder.runs(path, self._undecided, self._decided)

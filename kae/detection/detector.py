@@ -33,7 +33,7 @@ class Detector(Analyser[Event]):
     ) -> None:
         self.model = model if isinstance(model, Model) else load_model(model)
         self.decoder = Decoder(self.model, sensitivity, labels, backgrounds)
-        self.scorer = (self.model.with_exact_scores() if exact else self.model).scorer
+        self.scorer = self.model.scorer.exact() if exact else self.model.scorer
         self.rate = self.scorer.rate
         source = model if isinstance(model, Model | None) else Path(model).absolute()
         self._rebuild = partial(
@@ -51,7 +51,7 @@ class Detector(Analyser[Event]):
         return self.scorer.scores(self.scorer.features(samples))
 
     def _events(self, blocks: Iterable[Block], live: bool, threads: int) -> Iterator[Event]:
-        windows, events = Windows(self.scorer, live), EventStream(self.decoder)
+        windows, events = Windows(self.scorer.timing, live), EventStream(self.decoder)
         for scores in in_order(PartScorer(self.model, self.score), windows.over(blocks), threads):
             yield from events.push(scores)
         yield from events.finish(windows.samples / self.scorer.rate)
@@ -65,7 +65,7 @@ class LiveStream:
         self._conditioner = Conditioner(rate, detector.scorer.rate, channel)
         check_band(None, rate, detector.rate)
         self._score = PartScorer(detector.model, detector.score)
-        self._windows = Windows(detector.scorer, live=True)
+        self._windows = Windows(detector.scorer.timing, live=True)
         self._events = EventStream(detector.decoder)
         self._finished = False
 

@@ -58,8 +58,7 @@ class PartScorer:
 
     def _rows(self, window: Window, part: int, frames: Floats) -> Floats:
         """Score only the stretches around `frames`, with the context that they need."""
-        hop, (before, after) = self._scorer.hop, self._scorer.context
-        period = getattr(self._scorer, "period", 1)
+        _, hop, (before, after), period = self._scorer.timing
         rows = []
         for run in np.split(frames + window.wanted.start, np.flatnonzero(np.diff(frames) > before + after + 1) + 1):
             first = max(0, run[0] - before) // period * period

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kae.search.sounds import Sound
+from kae.spans.frames import to_frames
 
 
 @dataclass(slots=True)
-class Run:
+class SoundRun:
     """Consecutive frames of one sound."""
 
     sound: int
@@ -19,7 +20,7 @@ class Run:
     first_column: int = 0
     last_column: int = 0
 
-    def absorb(self, later: "Run") -> None:
+    def absorb(self, later: "SoundRun") -> None:
         self.end, self.last_column = later.end, later.last_column
         self.posterior_sum += later.posterior_sum
         self.score_sum += later.score_sum
@@ -34,14 +35,14 @@ class Smoother:
     def __init__(self, sounds: Sequence[Sound], hop: float, neighbourhood: float) -> None:
         self._background = [sound.background for sound in sounds]
         self._repeats = [sound.repeats for sound in sounds]
-        self._least = [0 if sound.background else round(sound.min_duration / hop) for sound in sounds]
-        self._reach = round(neighbourhood / hop)
+        self._least = [0 if sound.background else to_frames(sound.min_duration, hop) for sound in sounds]
+        self._reach = to_frames(neighbourhood, hop)
         self._last_end = [-self._reach - 1] * len(sounds)
-        self._waiting: deque[Run] = deque()  # the last may still grow
-        self._held: Run | None = None  # a background, which grows if the next event is dropped
+        self._waiting: deque[SoundRun] = deque()  # the last may still grow
+        self._held: SoundRun | None = None  # a background, which grows if the next event is dropped
 
-    def push(self, runs: Sequence[Run]) -> list[Run]:
-        done: list[Run] = []
+    def push(self, runs: Sequence[SoundRun]) -> list[SoundRun]:
+        done: list[SoundRun] = []
         for run in runs:
             if self._waiting and self._goes_on(self._waiting[-1], run):
                 self._waiting[-1].absorb(run)
@@ -51,13 +52,13 @@ class Smoother:
                 self._release(keep, done)
         return done
 
-    def finish(self) -> list[Run]:
-        done: list[Run] = []
+    def finish(self) -> list[SoundRun]:
+        done: list[SoundRun] = []
         while self._waiting:
             self._release(bool(self._verdict(self._waiting[-1].end)), done)
         return done + ([self._held] if self._held else [])
 
-    def _goes_on(self, earlier: Run, run: Run) -> bool:
+    def _goes_on(self, earlier: SoundRun, run: SoundRun) -> bool:
         return earlier.sound == run.sound and not (self._repeats[run.sound] and run.first_column < earlier.last_column)
 
     @property
@@ -74,13 +75,13 @@ class Smoother:
             return True
         return False if now - run.end > self._reach else None
 
-    def _release(self, keep: bool, done: list[Run]) -> None:
+    def _release(self, keep: bool, done: list[SoundRun]) -> None:
         run, held = self._waiting.popleft(), self._held
         self._last_end[run.sound] = run.end
         if not keep:
             if held:
                 frames = (run.end - run.start) / (held.end - held.start)
-                held.absorb(Run(held.sound, run.start, run.end, 0.0, held.score_sum * frames))
+                held.absorb(SoundRun(held.sound, run.start, run.end, 0.0, held.score_sum * frames))
         elif held and held.sound == run.sound:
             held.absorb(run)
         else:

@@ -4,29 +4,21 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from kae.arrays import Floats
 from kae.audio.downmix import Block, Mix
+from kae.features.front_end import FrontEnd
+from kae.scorers import Scorer
+from kae.spans.frames import Timing, to_frames
 
 WINDOW_SECONDS, WINDOW_FRAMES = 240.0, 16384
 LIVE_STEP_SECONDS = 0.25
 MAX_THREADS = 6  # each needs about 70 MB with the network
 MAX_BYTES_IN_HAND = 160 << 20  # of the samples of the windows that threads work on
 _FULL_PARTS, _MOST_SHORTENING = 4, 8  # more parts than these shorten a window, by at most this factor
-
-
-class Framed(Protocol):
-    """One that works on groups of frames also has a `period`, at multiples of which its windows start."""
-
-    @property
-    def rate(self) -> int: ...
-    @property
-    def hop(self) -> int: ...
-    @property
-    def context(self) -> tuple[int, int]: ...
 
 
 class Window(NamedTuple):
@@ -38,10 +30,9 @@ class Window(NamedTuple):
 class Windows:
     """A live stream gets a window for every step of new audio; a file waits for large ones, which cost less."""
 
-    def __init__(self, framed: Framed, live: bool) -> None:
-        self._hop, (self._before, self._after) = framed.hop, framed.context
-        self._period = getattr(framed, "period", 1)
-        per_second = framed.rate / framed.hop
+    def __init__(self, timing: Timing, live: bool) -> None:
+        rate, self._hop, (self._before, self._after), self._period = timing
+        per_second = rate / self._hop
         self._most = max(1, min(WINDOW_FRAMES, round(WINDOW_SECONDS * per_second)))
         self._live_step = max(1, round(LIVE_STEP_SECONDS * per_second)) if live else self._most
         self._blocks: list[Floats] = []
@@ -108,6 +99,17 @@ class Windows:
 def map_windows(compute: Callable[[Floats], Floats], windows: Iterable[Window], threads: int = 1) -> Iterator[Floats]:
     """Compute the new frames of each window of mono audio."""
     return in_order(lambda window: compute(window.samples)[window.wanted], windows, threads)
+
+
+def extract_all(front_end: FrontEnd, blocks: Iterable[Floats]) -> Floats:
+    """The features of a whole recording."""
+    return np.concatenate(list(map_windows(front_end.extract, Windows(front_end.timing, live=False).over(blocks))))
+
+
+def score_blocks(scorer: Scorer, features: Floats) -> Iterator[Floats]:
+    """The scores of a whole recording, from its features."""
+    by_frame = Timing(max(1, to_frames(1, scorer.timing.hop_seconds)), 1, scorer.timing.context)
+    return map_windows(scorer.scores, Windows(by_frame, live=False).over([features]))
 
 
 def in_order(compute: Callable[[Window], Floats], windows: Iterable[Window], threads: int = 1) -> Iterator[Floats]:

@@ -1,17 +1,17 @@
 """One job, as it runs in a local worker and on a Slurm node alike."""
 
-import logging
 import os
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from kae.errors import KaeError
+from kae.messages import collected_warnings
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,7 @@ class Outcome:
 
 
 def run_job(function: Callable[[Any], Any], task: Any, title: str, logged: bool) -> Outcome:
-    """Run on one thread. If `logged`, standard error is the job's log, and gets its times and how it ended."""
-    from threadpoolctl import threadpool_limits
+    """If `logged`, standard error is the job's log, and gets its times and how it ended."""
 
     def note(text: str) -> None:
         if logged:
@@ -31,8 +30,7 @@ def run_job(function: Callable[[Any], Any], task: Any, title: str, logged: bool)
 
     began = time.monotonic()
     note(f"# {title}: started {time.ctime()} on {os.uname().nodename}")
-    # Jobs fill the cores already. One thread also gives equal results everywhere, and OpenMP survives a fork so.
-    with collected_warnings() as warnings, threadpool_limits(1):
+    with collected_warnings() as warnings:
         try:
             outcome = Outcome(function(task), warnings)
         except Exception as error:
@@ -46,29 +44,15 @@ def run_job(function: Callable[[Any], Any], task: Any, title: str, logged: bool)
     return outcome
 
 
+def one_thread() -> AbstractContextManager[object]:
+    """Jobs fill the cores already. One thread also gives equal results everywhere, and OpenMP survives a fork so."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1)
+
+
 def log_to(path: Path, mode: str) -> None:
     """Send all that this process prints from now on, its C libraries too, to a file."""
     sys.stdout = sys.stderr = path.open(mode, buffering=1, errors="backslashreplace")
     for descriptor in (1, 2):
         os.dup2(sys.stderr.fileno(), descriptor)
-
-
-@contextmanager
-def collected_warnings() -> Iterator[list[str]]:
-    """Keep kae's warnings from being shown, for whoever gets the result to show them in their place."""
-    logger, collector = logging.getLogger("kae"), _Collector()
-    before = logger.handlers, logger.propagate
-    logger.handlers, logger.propagate = [collector], False
-    try:
-        yield collector.messages
-    finally:
-        logger.handlers, logger.propagate = before
-
-
-class _Collector(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self.messages: list[str] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.messages.append(record.getMessage())

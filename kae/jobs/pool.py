@@ -1,6 +1,6 @@
-"""A bounded pool of forked workers, which never outlive their parent.
+"""Bounded pools of threads, and of forked workers that never outlive their parent.
 
-The standard pools cannot stop a running task, and one worker's crash takes the others' work with it.
+The standard pools of processes cannot stop a running task, and one worker's crash takes the others' work with it.
 """
 
 import os
@@ -9,6 +9,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe, wait
@@ -22,6 +23,17 @@ class Crash:
     """Stands for the result of a task whose process died."""
 
     cause: str
+
+
+def run_threaded(work: Callable[[int], T], count: int, workers: int) -> Generator[tuple[int, T | Crash], None, None]:
+    """As `run_forked`. Closing this waits for the tasks that have begun."""
+    pool = ThreadPoolExecutor(workers)
+    try:
+        indices = {pool.submit(work, index): index for index in range(count)}
+        for future in as_completed(indices):
+            yield indices.pop(future), future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def run_forked(work: Callable[[int], T], count: int, workers: int) -> Generator[tuple[int, T | Crash], None, None]:

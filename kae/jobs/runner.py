@@ -11,13 +11,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from kae.messages import log
 from kae.errors import KaeError, UsageError, unknown_name
-from kae.jobs.job import Outcome, log_to, run_job
+from kae.jobs.job import Outcome, log_to, one_thread, run_job
+from kae.jobs.pool import Crash, run_forked, run_threaded
 from kae.jobs.machine import available_cores
 from kae.jobs.scratch import once
 from kae.progress import progress
 
-log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -39,11 +40,16 @@ def balance(items: Sequence[T], weights: Sequence[float], shards: int) -> list[l
 
 @dataclass(frozen=True)
 class Runner:
-    """Runs at most `jobs` tasks at a time. Slurm needs `log_dir`, on a file system that the nodes share."""
+    """Runs at most `jobs` tasks at a time. Slurm needs `log_dir`, on a file system that the nodes share.
+
+    Local tasks run on threads. Only a program that has no other threads may ask for `forks`, which are faster, have a
+    log each, and survive a task's crash.
+    """
 
     cmd: str = "local"
     jobs: int = field(default_factory=available_cores)
     log_dir: Path | None = None
+    forks: bool = False
 
     def __post_init__(self) -> None:
         if self.cmd not in COMMANDS:
@@ -75,20 +81,23 @@ class Runner:
         missing = [(piece, task) for piece, task in tasks.items() if not piece.exists()]
         self.map(partial(_make_piece, make), missing, title)
 
+    def pool(self, work: Callable[[int], R], count: int) -> Generator[tuple[int, R | Crash], None, None]:
+        """Yield `(index, work(index))` for each index below `count`, as they finish on this machine."""
+        return (run_forked if self.forks else run_threaded)(work, count, self.jobs)
+
     def _locally(self, function: Callable[[T], R], tasks: list[T], title: str) -> Finished:
-        if min(self.jobs, len(tasks)) == 1 and not self.log_dir:
-            for index, task in enumerate(tasks):
-                yield index, run_job(function, task, title, logged=False)
-            return
-        from kae.jobs.pool import Crash, run_forked
+        logged = self.forks and bool(self.log_dir)
 
         def work(index: int) -> Outcome:
-            os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for libraries loaded later
-            if self.log_dir:
+            if os.getpid() != parent:
+                os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for libraries loaded later
+            if logged:
                 log_to(self._log(title, index), "w")
-            return run_job(function, tasks[index], f"{title}, job {index + 1}", logged=bool(self.log_dir))
+            return run_job(function, tasks[index], f"{title}, job {index + 1}", logged)
 
-        with closing(run_forked(work, len(tasks), self.jobs)) as finished:
+        parent, alone = os.getpid(), min(self.jobs, len(tasks)) == 1 and not logged
+        finished = ((index, work(index)) for index in range(len(tasks))) if alone else self.pool(work, len(tasks))
+        with one_thread(), closing(finished):
             for index, outcome in finished:
                 if isinstance(outcome, Crash):
                     outcome = Outcome(None, [], KaeError(f"{title}: job {index + 1}: {outcome.cause}"))

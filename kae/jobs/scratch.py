@@ -1,10 +1,11 @@
 """The one way to resume: work is done in pieces, each of which appears in a scratch folder whole or not at all."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from kae.files import hidden_beside, locked, remove, replacing
+from kae.files import hidden_beside, locked, remove
 
 
 @contextmanager
@@ -42,7 +43,12 @@ def _discard(home: Path) -> None:
 def once(piece: Path, make: Callable[[Path], object]) -> Path:
     """Unless it exists, have `make` write the piece at the path that it is given. If it writes none, a mark is left."""
     if not piece.exists():
-        with replacing(piece) as draft:
+        piece.parent.mkdir(parents=True, exist_ok=True)
+        draft = piece.with_name(f".{os.urandom(8).hex()}")  # one that a kill leaves goes with the scratch folder
+        try:
             make(draft)
             draft.touch()
+            draft.replace(piece)
+        finally:
+            remove(draft)
     return piece

@@ -18,11 +18,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kae.messages import log
 from kae.errors import KaeError
 from kae.files import remove
-from kae.jobs.job import Outcome, log_to, run_job
+from kae.jobs.job import Outcome, log_to, one_thread, run_job
 
-log = logging.getLogger(__name__)
 
 ATTEMPTS = 3
 JOB_MINUTES = 240  # SBATCH_TIMELIMIT overrides it
@@ -175,7 +175,8 @@ def _work_on_node(function: Callable[[Any], Any], task: Any, title: str, log_pat
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.signal(signal.SIGUSR2, signal.SIG_IGN)
     log_to(log_path, "a")
-    return run_job(function, task, title, logged=True)
+    with one_thread():
+        return run_job(function, task, title, logged=True)
 
 
 def _read_outcome(job: Any) -> Outcome | None:

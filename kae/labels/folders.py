@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from kae.messages import log
 from kae.audio import media_files
 from kae.errors import KaeError
 from kae.labels.base import UNLABELLED
@@ -15,7 +16,6 @@ from kae.labels.formats import split_name
 from kae.labels.names import FileStem, components, match_recordings, without_extension
 from kae.storage import ARRAYS, HEADER
 
-log = logging.getLogger(__name__)
 
 EVENTS, REGIONS, CONTEXTS = "events.tsv", "regions.tsv", "contexts.tsv"
 

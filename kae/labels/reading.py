@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from kae.messages import log
 from kae.data.directory import is_data_dir
 from kae.errors import KaeError
 from kae.events import Event
@@ -15,7 +16,6 @@ from kae.labels.folders import LabelFolder
 from kae.labels.kaldi import read_reference, read_utterances
 from kae.labels.names import respellings
 
-log = logging.getLogger(__name__)
 
 
 def read_labels(path: str | Path, without: Iterable[Path | None] = ()) -> dict[str, list[Event]]:

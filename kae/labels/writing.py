@@ -11,6 +11,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, TextIO
 
+from kae.messages import log
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.events import Detections, Event, Timeline
 from kae.labels.base import EVENT_COLUMNS, Labels, Renderer
@@ -19,7 +20,6 @@ from kae.labels.formats import WRITERS, split_name
 from kae.labels.names import without_extension
 from kae.outputs import check_sealed, check_writable, is_stream, writing_text
 
-log = logging.getLogger(__name__)
 
 
 class FileWriter:

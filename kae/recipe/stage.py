@@ -14,13 +14,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
+from kae.messages import log
 from kae.console import run_politely
 from kae.errors import KaeError
 from kae.files import checksum, digest, locked, write_text
 from kae.jobs.scratch import scratch_folder
 from kae.recipe.run import Run
 
-log = logging.getLogger("kae")
 
 PACKAGE = Path(__file__).resolve().parent.parent
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from kae.messages import log
 from kae.audio import Source, probe, read_audio
 from kae.errors import KaeError
 from kae.events import Detections
@@ -15,7 +16,6 @@ from kae.report.media import GOOD_BIT_RATE, Spectrogram, encode_sound, listening
 from kae.report.pages import write_page
 from kae.scoring import Evaluation, Mistake, ScoreSettings, evaluation_text, find_mistakes, score, text, to_json
 
-log = logging.getLogger(__name__)
 
 _SHOWN = 12
 _SHOWN_PER_LABEL = 3

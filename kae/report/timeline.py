@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from kae.messages import log
 from kae.arrays import Floats
 from kae.audio import AudioOptions, open_audio
 from kae.audio.stream import DEFAULT_OPTIONS
@@ -20,7 +21,6 @@ from kae.report.media import COLUMNS_PER_SECOND, GOOD_BIT_RATE, Spectrogram, enc
 from kae.report.pages import write_page
 from kae.scoring import Mistake, Scores, find_mistakes, frame_scores
 
-log = logging.getLogger(__name__)
 
 # The sound is stored in pieces, of which the browser decodes only those that it plays.
 _PIECE_SECONDS = 10

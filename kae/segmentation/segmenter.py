@@ -6,22 +6,25 @@ from dataclasses import replace
 from pathlib import Path
 
 from kae.arrays import Floats
-from kae.audio import AudioOptions
-from kae.audio.blocks import Audio, Stream, blocks_for_model, open_stream
-from kae.audio.downmix import mono
+from kae.audio.blocks import Audio
+from kae.audio.downmix import Block, mono
+from kae.audio.tape import Tape
 from kae.classification.classifier import Classifier, load_classifier
+from kae.detection.analyser import Analyser
 from kae.detection.windows import Windows, map_windows
 from kae.events import Event
 from kae.labels import UNLABELLED
 from kae.segmentation.blocks import FRAMING, OVERLAP, cepstra, settle
 from kae.segmentation.changes import Method, SegmentSettings
+from kae.spans.frames import Timing
+
+_TIMING = Timing(FRAMING.rate, FRAMING.hop, (2 * OVERLAP, 2 * OVERLAP))
 
 
-class Segmenter:
+class Segmenter(Analyser[Event]):
     """With a `model`, that classifier labels each segment. Threads may share a segmenter."""
 
-    rate, hop = FRAMING.rate, FRAMING.hop
-    context = (2 * OVERLAP, 2 * OVERLAP)
+    rate = FRAMING.rate
 
     def __init__(
         self,
@@ -34,29 +37,36 @@ class Segmenter:
     ) -> None:
         self.settings = SegmentSettings(method, sensitivity, refine, merge)
         self.classifier = model if isinstance(model, Classifier | None) else load_classifier(model)
+        self.has_model = bool(self.classifier)
 
     def segment(
         self, audio: Audio, rate: int | None = None, *, channel: int | None = None, track: int | None = None
     ) -> list[Event]:
-        """The segments that tile a file, given by path or as an object, or samples at `rate`."""
-        with open_stream(audio, rate, self.rate, AudioOptions(channel, track)) as stream:
-            return list(self.events(stream))
+        """The segments that tile the recording."""
+        return self.detect(audio, rate, channel=channel, track=track)
 
-    def events(self, audio: Stream, threads: int = 1) -> Iterator[Event]:
-        """Yield each segment of an open stream, which is at the segmenter's rate, once its end is certain."""
-        blocks = blocks_for_model(audio) if self.classifier else audio.parts()
-        return self._events(map(mono, blocks), audio.live, 1 if audio.live else threads)
+    def _events(self, blocks: Iterable[Block], live: bool, threads: int) -> Iterator[Event]:
+        # The samples wait until it is known to which segment they belong.
+        arrived: deque[Floats] = deque()
 
-    def _events(self, blocks: Iterable[Floats], live: bool, threads: int) -> Iterator[Event]:
-        tape = _Tape()
-        marks = settle(map_windows(cepstra, Windows(self, live).over(tape.record(blocks)), threads), self.settings)
+        def recorded() -> Iterator[Floats]:
+            for block in map(mono, blocks):
+                arrived.append(block)
+                yield block
+
+        def replayed() -> Iterator[Floats]:
+            while arrived:
+                yield arrived.popleft()
+
+        tape, windows = Tape(replayed()), Windows(_TIMING, live).over(recorded())
+        marks = settle(map_windows(cepstra, windows, threads), self.settings)
 
         def next_segment() -> Iterator[Floats]:
             for frame, is_boundary in marks:
-                yield from tape.play(frame * self.hop)
+                yield from tape.play(frame * FRAMING.hop)
                 if is_boundary:
                     return
-            yield from tape.play(tape.length)
+            yield from tape.play()
 
         while True:
             start = tape.position
@@ -68,25 +78,3 @@ class Segmenter:
             if tape.position == start:
                 return
             yield replace(event, onset=start / self.rate, offset=tape.position / self.rate)
-
-
-class _Tape:
-    """Keeps the samples that have arrived until it is known to which segment they belong."""
-
-    def __init__(self) -> None:
-        self._blocks: deque[Floats] = deque()
-        self.position = self.length = 0
-
-    def record(self, blocks: Iterable[Floats]) -> Iterator[Floats]:
-        for block in blocks:
-            self._blocks.append(block)
-            self.length += len(block)
-            yield block
-
-    def play(self, end: int) -> Iterator[Floats]:
-        while self.position < end:
-            block, wanted = self._blocks.popleft(), end - self.position
-            if len(block) > wanted:
-                self._blocks.appendleft(block[wanted:])
-            self.position += min(len(block), wanted)
-            yield block[:wanted]

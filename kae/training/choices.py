@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from kae.messages import log
 from kae.corpus import DataSet, Example
 from kae.corpus.splits import by_label
 from kae.errors import KaeError
@@ -14,7 +15,6 @@ from kae.encoders.pretrained import SPEECH
 from kae.encoders.spectra import HIGHEST_RATE, LOWEST_RATE
 from kae.settings import overlay
 
-log = logging.getLogger(__name__)
 
 RATES = (16000, 32000, 48000, 96000, 192000, 384000)
 ENERGY_KEPT = 0.97  # of every effect, below the top of the band

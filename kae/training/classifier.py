@@ -1,26 +1,28 @@
 """Trains a classifier. Held-out clips choose its kind and D, and calibrate its confidence."""
 
 import logging
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kae.messages import log
 from kae.arrays import Bools, Floats, Ints
-from kae.corpus import Clip
+from kae.corpus import Clip, DataSet
+from kae.corpus.data_set import LEAST_BACKGROUND
+from kae.training.audibility import check_audible
 from kae.corpus.splits import deal_folds
 from kae.classification.classifier import SILENCE, Classifier, Facts, softmax
 from kae.classification.examples import ClipFeatures, pieces
-from kae.classification.features import FEATURE_SETS, FeatureSet
+from kae.classification.features import FEATURE_SETS, RATE, FeatureSet
 from kae.classification.rules import KINDS, PUBLISHED_KINDS, Kind, DecisionRule
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.encoders import Encoder
 from kae.model import shipped_encoder
 from kae.progress import progress
 
-log = logging.getLogger(__name__)
 
 MAX_PIECES = 20_000  # an SVM's kernel matrix grows with the square
 MAX_CLASSES = 1000
@@ -96,6 +98,14 @@ def train_classifier(
     candidates = KINDS if features == "perceptual" and not from_scratch else PUBLISHED_KINDS
     kinds = (kind,) if kind else candidates
     return fit_classifier(TrainingSet.of(clips, features, kinds), kinds, per_class_d)
+
+
+def clips_of(data: DataSet) -> Iterator[Clip]:
+    """Each labelled event on its own, and the longer stretches of background between them."""
+    check_audible(data, RATE)
+    for example, clip in zip(data.filled.examples, data.filled.clips(RATE), strict=True):
+        if clip.label != data.rest or example.event.duration >= LEAST_BACKGROUND or example.recording.is_clip:
+            yield clip
 
 
 def fit_classifier(data: TrainingSet, kinds: Sequence[Kind], per_class_d: bool = False) -> Classifier:

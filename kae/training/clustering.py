@@ -1,5 +1,6 @@
 """K-means, and the cells of Gaussian selection that are found with it."""
 
+import threading
 import warnings
 
 import numpy as np
@@ -7,12 +8,15 @@ import numpy as np
 from kae.arrays import Floats, Ints, as_float32
 from kae.gmm.bank import MixtureBank
 from kae.gmm.selection import Selection, codebook
+from kae.jobs.job import one_thread
 
 MAX_FRAMES = 10_000  # more would not move the centres
 CELLS = 64
 SELECTION_FRAMES = 200_000
 TOLERANCE = 1e-4  # posterior mass that a state may lose in a cell, if it is the best state for all of the cell
 RELEVANCE_SCALE = 0.1  # how fast a state's accuracy stops mattering as it falls behind the best
+
+_ONE_AT_A_TIME = threading.Lock()  # since the limit on threads and the filter of warnings are the whole process's
 
 
 def cluster_centres(frames: Floats, count: int, rng: np.random.Generator) -> Floats:
@@ -58,12 +62,11 @@ def _sample(frames: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _kmeans(frames: Floats, count: int, rng: np.random.Generator) -> tuple[Floats, float]:
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
-    from threadpoolctl import threadpool_limits
+    with _ONE_AT_A_TIME:
+        from sklearn.cluster import KMeans
+        from sklearn.exceptions import ConvergenceWarning
 
-    # Threads would add up in a varying order, and the same seed must give the same model.
-    with threadpool_limits(1), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # constant frames give equal centres, which is fine
-        found = KMeans(min(count, len(frames)), n_init=1, random_state=rng.integers(1 << 31)).fit(frames)
+        # Constant frames give equal centres, which is fine.
+        with one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            found = KMeans(min(count, len(frames)), n_init=1, random_state=rng.integers(1 << 31)).fit(frames)
     return found.cluster_centers_, found.inertia_

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from kae.messages import log
 from kae import __version__, storage
 from kae.arrays import Floats
 from kae.audio import Source, open_audio
@@ -27,11 +28,10 @@ from kae.scoring import Scores, frame_scores
 from kae.settings import overlay, parse
 from kae.training.choices import choose_settings, named_backgrounds, with_given
 from kae.training.conf import Conf
-from kae.training.contexts import contexts_from
+from kae.training.contexts.recordings import contexts_from
 from kae.training.sets import check_names, derived_sets, learnt_from, training_set
 from kae.training.trainers import TRAINERS, Trainer, configured
 
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kae.messages import log
 from kae.arrays import Floats, as_float32, as_int32
 from kae.audio import AudioOptions, Conditioner, find_recordings, open_audio
 from kae.errors import KaeError, UsageError, unknown_name
@@ -24,7 +25,6 @@ from kae.training.heads import Recordings, fit_head
 from kae.training.mixtures import seed_for
 from kae.training.variants import varied_recordings
 
-log = logging.getLogger(__name__)
 
 ADDED_HMM = HmmSettings(max_states=5, gaussians=16, frames_per_gaussian=200, iterations=3, variance_floor=0.05)
 HEAD_STEP, HEAD_STEPS = 0.06, 8  # a head gives fresh evidence this often in seconds, or in a typical event

@@ -24,8 +24,8 @@ def speech_limits(front_end: FrontEnd, sounds: Sequence[Sound], clips: Iterable[
         odds, own = [], groups[sound.name]
         for clip in own[:: -(-len(own) // CLIPS_HEARD)]:
             samples = clip.samples[: SECONDS_HEARD * rate]
-            heard = front_end.extract(samples)[:, -1]
-            odds += [heard[a // hop : b // hop + 1] for a, b in active_spans(samples, rate)]
+            by_frame = front_end.extract(samples)[:, -1]
+            odds += [by_frame[a // hop : b // hop + 1] for a, b in active_spans(samples, rate)]
         median, allowed = np.quantile(np.concatenate(odds or [np.zeros(1)]), [0.5, SHARE_ALLOWED])
         limits += [max(LEAST_LIMIT, allowed, median + LEAST_HEADROOM)] * sound.states
     return as_float32(limits)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from kae.arrays import Bools, Floats
 from kae.events import Event
+from kae.jobs.job import one_thread
 from kae.scorers.extended import ExtendedScorer, Head
 from kae.scorers.sample import EmbeddingSample
 from kae.spans.frames import frames_of
@@ -26,7 +26,7 @@ def fit_head(
     scorer: ExtendedScorer, recordings: Recordings, is_background: Bools, weight: float, rng: np.random.Generator
 ) -> Head:
     """`recordings` hold the sound at their events. `is_background` says which of the scorer's columns are."""
-    with threadpool_limits(1):  # the same seed must give the same model
+    with one_thread():  # the same seed must give the same model
         own, around = (rng.permutation(rows)[:MOST_ROWS] for rows in _embeddings(scorer, recordings))
         kept = own[:KEPT_ROWS]
         others = _known_rows(scorer, kept, is_background)

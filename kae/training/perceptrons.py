@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from kae.arrays import Bools, Floats, Ints, as_float32, starts_of
 from kae.audio import Source, read_audio
@@ -16,6 +15,7 @@ from kae.encoders.perceptron import PerceptronEncoder
 from kae.encoders.pooled import BANDS, LEAST_OCTAVES, MOST_OCTAVES, PooledFrontEnd
 from kae.errors import KaeError
 from kae.events import Event
+from kae.jobs.job import one_thread
 from kae.jobs import Runner
 from kae.labels import Labels
 from kae.model import Calibration, Decoding, Model
@@ -86,7 +86,7 @@ def train_perceptron(
     parts.append((quiet.astype(np.float16), np.full(len(quiet), len(priors) - 1)))
     inputs, targets = map(np.concatenate, zip(*parts, strict=True))
     del parts
-    with threadpool_limits(1):  # the same seed must give the same model
+    with one_thread():  # the same seed must give the same model
         perceptron = fit_perceptron(inputs, targets, priors, settings.perceptron, rng)
         rows = rng.permutation(len(targets))[:SAMPLE_ROWS]
         embeddings = np.sqrt(perceptron.run(as_float32(inputs[rows]))[0])

@@ -10,6 +10,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from kae.messages import log
 from kae.arrays import Floats
 from kae.corpus import DataSet
 from kae.detection.windows import score_blocks
@@ -37,7 +38,6 @@ from kae.training.tuning import (
     with_tuning_of,
 )
 
-log = logging.getLogger(__name__)
 
 Sets = Mapping[str, Callable[[], DataSet]]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from kae.messages import log
 from kae.arrays import Floats
 from kae.detection.decoder import Decoder
 from kae.events import Event
@@ -17,7 +18,6 @@ from kae.scoring import frame_scores
 from kae.search.durations import Duration
 from kae.spans.events import covered, within
 
-log = logging.getLogger(__name__)
 
 LEAST_EVENTS_TO_CALIBRATE = 30
 COSTLY_STATES, GAIN_WORTH_THE_COST = 1000, 0.01  # so many more make the search slower than the scoring

@@ -18,7 +18,7 @@ from kae import (
     train_contexts,
 )
 from kae.contexts import training
-from kae.contexts.examples import Examples, hear
+from kae.training.contexts.examples import Examples, hear
 from kae.contexts.model import ContextModel
 from kae.contexts.stretches import Listener, Stretch
 from kae.labels import FORMATS, read_labels

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 
 from kae import Detector
-from kae.contexts.examples import hear
+from kae.training.contexts.examples import hear
 from kae.data import DataDir, Utterance
 from kae.recipe.conf import Conf, ContextMixing, HeldOut
 from kae.recipe.listening import hear_further_soundtracks, hear_set

@@ -10,8 +10,8 @@ from sklearn.mixture import GaussianMixture
 from kae.arrays import starts_of
 from kae.gmm import hmm as hmm_module
 from kae.gmm.bank import MixtureBank
-from kae.gmm.clustering import codebook
-from kae.gmm.hmm import Hmm, baum_welch
+from kae.training.clustering import codebook
+from kae.training.hmm import Hmm, baum_welch
 from kae.gmm.mixture import Mixture
 from kae.search.sounds import Topology
 

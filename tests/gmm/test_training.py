@@ -5,8 +5,8 @@ import pytest
 
 from kae.arrays import starts_of
 from kae.gmm.bank import MixtureBank
-from kae.gmm.clustering import natural_cluster_count
-from kae.gmm.hmm import HmmSettings, baum_welch, grow_hmm, train_hmm
+from kae.training.clustering import natural_cluster_count
+from kae.training.hmm import HmmSettings, baum_welch, grow_hmm, train_hmm
 from kae.gmm.mixture import fit_mixture
 from kae.gmm.selection import learn_selection
 

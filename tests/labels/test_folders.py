@@ -9,7 +9,7 @@ from kae.audio import write_audio
 from kae.errors import KaeError
 from kae.events import Event
 from kae.labels import match_recordings, read_labels, write_labels
-from kae.training.data import read_training_data
+from kae.corpus.reading import read_training_data
 
 MINE, FOUND = [Event(0.25, 0.5, "mine")], [Event(0.5, 0.75, "siren", 0.9)]
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from kae.augment import Clip
-from kae.net.settings import NetSettings
+from kae.training.network.settings import NetSettings
 
 RATE = 8000
 TINY = NetSettings(

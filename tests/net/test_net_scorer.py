@@ -8,10 +8,10 @@ import torch
 
 from kae.net import frontend
 from kae.net import scorer as scorer_module
-from kae.net.export import to_onnx
+from kae.training.network.export import to_onnx
 from kae.net.network import REACH, Network
-from kae.net.runtime import Runtime
-from kae.net.scorer import GRAPH_FILE, InnerSample, NetScorer
+from kae.encoders.runtime import Runtime
+from kae.scorers.net import GRAPH_FILE, InnerSample, NetScorer
 
 
 def restless_noise(rows, hop, seed=0):

@@ -4,8 +4,8 @@ import torch
 
 from kae.errors import KaeError
 from kae.net import eight_bits
-from kae.net.learner import Learner
-from kae.net.optimiser import orthogonalise
+from kae.training.network.learner import Learner
+from kae.training.network.optimiser import orthogonalise
 
 BRIEF = {"steps": 4, "checkpoint_steps": 2, "variants": 2, "batch": 1, "sample_rows": 1}
 

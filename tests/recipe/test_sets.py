@@ -18,7 +18,7 @@ from kae.labels import read_labels, write_labels
 from kae.model import SHIPPED
 from kae.recipe.automatic import prepare_test, training_set
 from kae.recipe.sets import DataSet
-from kae.training.data import read_training_data
+from kae.corpus.reading import read_training_data
 
 EFFECTS = {
     "a.wav": [Event(1, 6, "dog"), Event(2, 3, "bell"), Event(5, 7, "dog"), Event(8, 8, "bell"), Event(9, 10.3, "dog")],

@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 
 import kae
 from kae.features.spectrum import Framing
-from kae.mlp.front_end import BANDS, COLUMNS, SILENT_POWER, PooledFrontEnd
+from kae.encoders.pooled import BANDS, COLUMNS, SILENT_POWER, PooledFrontEnd
 from kae.mlp.perceptron import PerceptronSettings, fit_perceptron, gradients
 
 STORED = Path(__file__).parent / "stored"

@@ -13,8 +13,8 @@ from kae.events import Event
 from kae.labels import write_labels
 from kae.recipe.automatic import training_set
 from kae.training.choices import choose_settings
-from kae.training.data import read_training_data
-from kae.training.timeline import flatten, within
+from kae.corpus.reading import read_training_data
+from kae.spans.events import flatten, within
 
 
 def spans(data):

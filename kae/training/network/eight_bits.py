@@ -8,11 +8,11 @@ import numpy as np
 import onnx
 from onnxruntime import quantization
 
+from kae.messages import log
 from kae.arrays import Floats
 from kae.encoders.runtime import Runtime
 from kae.training.network.examples import Batch
 
-logger = logging.getLogger(__name__)
 
 LEAST_AGREEMENT = 0.98
 
@@ -30,7 +30,7 @@ def in_eight_bits(graph: bytes, calibration: Batch, trial: Batch) -> bytes:
     """The faster graph if it names the same sound in nearly all rows of `trial`, and otherwise `graph` itself."""
     quantised = _quantise(graph, calibration)
     agreement = np.mean(_best_sounds(graph, trial) == _best_sounds(quantised, trial))
-    logger.info("In 8 bits, the network agrees with itself in %.1f%% of rows", 100 * agreement)
+    log.info("In 8 bits, the network agrees with itself in %.1f%% of rows", 100 * agreement)
     return quantised if agreement >= LEAST_AGREEMENT else graph
 
 

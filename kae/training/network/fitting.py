@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from kae.messages import log
 from kae.arrays import Floats
 from kae.errors import KaeError
 from kae.corpus import DataSet
@@ -24,7 +25,6 @@ from kae.training.network.learner import Learner
 from kae.training.network.settings import NetSettings
 from kae.progress import progress
 
-logger = logging.getLogger(__name__)
 
 WARM_UP_STEPS = 40
 DECAY_SHARE = 0.7  # of the steps, over which the learning rate falls to 0
@@ -110,7 +110,7 @@ def _learn(learner: Learner, bank: Bank, checkpoint: Path) -> None:
                 raise KaeError(f"training diverged at step {step + 1}; lower the network's learning_rate")
             if (step + 1) % settings.checkpoint_steps == 0 or step + 1 == steps:
                 learner.save(checkpoint, step + 1)
-                logger.info("step %d of %d: loss %.3f", step + 1, steps, np.mean(losses))
+                log.info("step %d of %d: loss %.3f", step + 1, steps, np.mean(losses))
                 losses.clear()
             advance(1)
 

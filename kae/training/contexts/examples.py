@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from kae.arrays import Bools, Floats, Ints
-from kae.audio import AudioOptions
-from kae.audio.blocks import Audio, blocks_for_model, open_stream
+from kae.corpus import LabelledRecording
+from kae.jobs import Runner
 from kae.contexts.grouping import Span, group
 from kae.contexts.scheme import CONFIDENCE, Evidence, Scheme
 from kae.contexts.settings import MAX_NODES, UNKNOWN, ContextSettings
@@ -23,29 +24,31 @@ CAUSED_SHARE = 0.2  # of a category's contexts must hold an effect for an arc to
 
 
 @dataclass(frozen=True, eq=False)
-class Heard:
-    """A whole recording as a detector heard it, and what is known to be true of it."""
+class Decoded:
+    """A labelled recording, and what a detector found in the whole of it."""
 
+    truth: LabelledRecording  # where it has contexts, there is no category outside them
     stretch: Stretch
-    contexts: Sequence[Event] | None  # None if nobody has labelled them; elsewhere than in them there is no category
-    events: Sequence[Event] | None = None
-    sources: int | None = None  # if recordings were mixed from separate sets of sources, the number of its set
+    fold: int | None = None  # if recordings were mixed from separate sets of sources, the number of its set
+
+    @property
+    def true_events(self) -> Sequence[Event] | None:
+        """None if only its contexts were labelled."""
+        return None if self.truth.regions == () else self.truth.events
 
 
-def hear(
-    detector: Detector,
-    audio: Audio,
-    rate: int | None = None,
-    contexts: Sequence[Event] | None = None,
-    events: Sequence[Event] | None = None,
-) -> Heard:
+def decode_all(detector: Detector, recordings: Sequence[LabelledRecording], runner: Runner) -> list[Decoded]:
     """The detector should not have been trained on this audio, or what it finds there is too clean."""
-    with open_stream(audio, rate, detector.scorer.rate, AudioOptions()) as stream:
-        return Heard(Listener(detector, with_frames=True).whole(blocks_for_model(stream)), contexts, events)
+    return runner.map(partial(_decode, detector), recordings, "listening")
+
+
+def _decode(detector: Detector, recording: LabelledRecording) -> Decoded:
+    listener = Listener(detector, with_frames=True)
+    return Decoded(recording, listener.whole(*listener.score(str(recording.audio))))
 
 
 @dataclass(frozen=True, eq=False)
-class Examples:
+class ContextExamples:
     recordings: Ints  # the index of each example's recording
     detected: Bools  # false for an example from the true events
     spans: list[Span]
@@ -53,11 +56,11 @@ class Examples:
     truth: Floats
 
     @classmethod
-    def of(cls, scheme: Scheme, heard: Sequence[Heard]) -> "Examples":
+    def of(cls, scheme: Scheme, decoded: Sequence[Decoded]) -> "ContextExamples":
         recordings, detected, spans, sounds, frames, labels = [], [], [], [], [], []
         rng = np.random.default_rng(0)
-        for index, recording in enumerate(heard):
-            true = None if recording.contexts is None else Stretch.of(recording.contexts)
+        for index, recording in enumerate(decoded):
+            true = None if recording.truth.contexts is None else Stretch.of(recording.truth.contexts)
             for stretch in _versions(recording, scheme):
                 effects = [event for event in stretch.events if event.label in scheme.effects]
                 for span in group(effects, scheme.settings.grouping):
@@ -66,24 +69,23 @@ class Examples:
                     spans.append(span)
                     sounds.append(scheme.describe(stretch.during(span), span))
                     if not detected[-1]:
-                        sounds[-1][: len(scheme.effects), CONFIDENCE] *= rng.uniform(
-                            *TRUE_CONFIDENCE, len(scheme.effects)
-                        )
+                        confidences = rng.uniform(*TRUE_CONFIDENCE, len(scheme.effects))
+                        sounds[-1][: len(scheme.effects), CONFIDENCE] *= confidences
                     frames += [] if stretch.frames is None else [stretch.frames[stretch.rows(span)]]
                     labels.append(_label(span, true.during(span)) if true else UNKNOWN)
         evidence = Evidence(np.reshape(sounds, (len(spans), len(scheme.sounds), 2)), frames)
         return cls(np.array(recordings, int), np.array(detected, bool), spans, evidence, scheme.truth(labels))
 
-    def take(self, rows: Ints) -> "Examples":
+    def take(self, rows: Ints) -> "ContextExamples":
         spans = [self.spans[row] for row in rows]
-        return Examples(self.recordings[rows], self.detected[rows], spans, self.evidence.take(rows), self.truth[rows])
+        return ContextExamples(self.recordings[rows], self.detected[rows], spans, self.evidence.take(rows), self.truth[rows])
 
 
-def _versions(recording: Heard, scheme: Scheme) -> Iterator[Stretch]:
+def _versions(recording: Decoded, scheme: Scheme) -> Iterator[Stretch]:
     """What was detected, then what was true. The truth keeps engines from trusting a few sources' peculiar errors."""
     yield recording.stretch
-    if recording.events and recording.contexts:
-        effects = [replace(event, confidence=None) for event in recording.events if event.label in scheme.effects]
+    if recording.true_events and recording.truth.contexts:
+        effects = [replace(event, confidence=None) for event in recording.true_events if event.label in scheme.effects]
         backgrounds = [event for event in recording.stretch.events if event.label in scheme.backgrounds]
         yield replace(recording.stretch, events=Stretch.of(effects + backgrounds).events)
 
@@ -113,28 +115,28 @@ def _plain(label: str) -> str:
     return NO_CATEGORY if label.casefold() == NO_CATEGORY else label
 
 
-def scheme_for(model: Model, settings: ContextSettings, heard: Sequence[Heard]) -> Scheme:
+def scheme_for(model: Model, settings: ContextSettings, decoded: Sequence[Decoded]) -> Scheme:
     """Complete the settings from the labels: the categories if none are given, and the effects of those without any."""
-    labels = check_labels(model, settings, (recording.contexts or () for recording in heard))
+    labels = check_labels(model, settings, (recording.truth.contexts or () for recording in decoded))
     categories = settings.categories or {label: [] for label in sorted(labels)}
-    categories = {name: caused or _caused(name, heard, model.effects) for name, caused in categories.items()}
+    categories = {name: caused or _caused(name, decoded, model.effects) for name, caused in categories.items()}
     try:
         return Scheme(replace(settings, categories=categories), model.effects, model.backgrounds)
     except ValueError as error:
         raise KaeError(f"the labelled contexts: {error}") from error
 
 
-def effects_inside(category: str, heard: Sequence[Heard], effects: Collection[str]) -> list[list[Event]]:
+def effects_inside(category: str, decoded: Sequence[Decoded], effects: Collection[str]) -> list[list[Event]]:
     """The effects in each context of a category: the true ones where they are known."""
     inside = []
-    for recording in heard:
-        stretch = recording.stretch if recording.events is None else Stretch.of(recording.events)
-        spans = [Span(true.onset, true.offset) for true in recording.contexts or () if true.label == category]
+    for recording in decoded:
+        stretch = recording.stretch if recording.true_events is None else Stretch.of(recording.true_events)
+        spans = [Span(true.onset, true.offset) for true in recording.truth.contexts or () if true.label == category]
         inside += [[event for event in stretch.during(span) if event.label in effects] for span in spans]
     return inside
 
 
-def _caused(category: str, heard: Sequence[Heard], effects: Sequence[str]) -> list[str]:
-    contexts = effects_inside(category, heard, effects)
+def _caused(category: str, decoded: Sequence[Decoded], effects: Sequence[str]) -> list[str]:
+    contexts = effects_inside(category, decoded, effects)
     counts = Counter(label for events in contexts for label in {event.label for event in events})
     return [name for name in effects if counts[name] > CAUSED_SHARE * len(contexts)]

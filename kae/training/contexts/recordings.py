@@ -2,22 +2,24 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from kae.messages import log
 from kae.audio import probe
-from kae.contexts import training
-from kae.contexts.examples import check_labels, hear
+from kae.corpus import LabelledRecording
+from kae.jobs import Runner
+from kae.storage import Stored
+from kae.training.contexts.examples import check_labels, decode_all
+from kae.training.contexts.fitting import fit_contexts
 from kae.contexts.settings import ContextSettings
 from kae.detection.detector import Detector
 from kae.errors import KaeError
 from kae.labels import Labels, match_recordings, read_labels
 from kae.labels.names import names_conflict
 from kae.model import Model
-from kae.progress import progress
 
-log = logging.getLogger(__name__)
 
 
 def train_contexts(
@@ -34,16 +36,21 @@ def train_contexts(
     """
     paths = dict(recordings) if isinstance(recordings, Mapping) else {os.fspath(path): path for path in recordings}
     true_contexts, true_events = _by_recording(contexts, paths), _by_recording(events or {}, paths)
-    detector, settings = Detector(model), settings or ContextSettings()
-    check_labels(detector.model, settings, true_contexts.values())
-    heard = []
-    with progress("listening", len(paths), "file") as advance:
-        for name, path in paths.items():
-            heard.append(hear(detector, path, None, true_contexts.get(name), true_events.get(name)))
-            advance(1)
-    result = training.train_contexts(detector.model, heard, settings)
-    log.info("%s", result.text().rstrip())
-    return replace(detector.model, contexts=result.model.store())
+    labelled = []
+    for name, path in paths.items():
+        recording = LabelledRecording(name, path, true_events.get(name, ()), name, contexts=true_contexts.get(name))
+        labelled.append(recording if name in true_events else replace(recording, regions=()))
+    model = Detector(model).model
+    return replace(model, contexts=contexts_from(labelled, model, settings or ContextSettings(), Runner()))
+
+
+def contexts_from(
+    recordings: Sequence[LabelledRecording], model: Model, settings: ContextSettings, runner: Runner
+) -> Stored:
+    check_labels(model, settings, (each.contexts or () for each in recordings))
+    trained = fit_contexts(model, decode_all(Detector(model), recordings, runner), settings)
+    log.info("%s", trained.text().rstrip())
+    return trained.model.store()
 
 
 def _by_recording(source: Labels | Path | str, paths: Mapping[str, Path | str]) -> Labels:

@@ -10,33 +10,31 @@ from matplotlib.figure import Figure
 
 from kae.arrays import Floats
 from kae.audio import read_audio
-from kae.contexts.evaluation import compare
+from kae.training.contexts.evaluation import compare
+from kae.training.contexts.examples import decode_all
 from kae.detection.detector import Detector
 from kae.files import replacing
-from kae.gmm.hmm import Hmm
-from kae.gmm.scorer import GmmScorer
+from kae.scorers import GmmScorer
 from kae.labels import Labels
 from kae.model import Model, load_model
-from kae.recipe.listening import hear_set
-from kae.recipe.paper.baselines import best_by_frame, best_by_window, window_scores
-from kae.recipe.paper.systems import SIZES, SYSTEMS, Lab
+from papers.cai.baselines import best_by_frame, best_by_window, window_scores
+from papers.cai.systems import SIZES, SYSTEMS, Systems
 from kae.scoring import Measure, evaluation_text, frame_scores, score, table_text
 from kae.scoring.text import bin_names
 from kae.search.grammar import Grammar
-from kae.search.sounds import column_owners
-from kae.training.mixtures import assemble
-from kae.training.tuning import Development, with_tuning_of
+from kae.search.sounds import by_column
+from kae.training.tuning import Development
 
 DRAWS = 20
 WINDOW_BIASES = np.arange(-3, 3.1, 0.25)
 
 
-def systems(lab: Lab, plots: Path) -> Iterator[str]:
-    found = {name: _detections(lab, name) for name in SYSTEMS}
-    found["C on 1 s windows"] = _on_windows(lab)
-    found["the recipe's mixtures"] = _detections_of(lab, load_model(lab.run.folder / "model"))[0]
-    network = _network(lab)
-    found["E"], test = _detections_of(lab, network)
+def main_comparison(systems: Systems, plots: Path) -> Iterator[str]:
+    found = {name: _detections(systems, name) for name in SYSTEMS}
+    found["C on 1 s windows"] = _on_windows(systems)
+    found["the recipe's mixtures"] = _detections_of(systems, load_model(systems.run.folder / "model"))[0]
+    network = _network(systems)
+    found["E"], test = _detections_of(systems, network)
     found["E without Effect Groups"] = test.detect(replace(network, grammar=Grammar()))
     found["E frame by frame"] = {key: best_by_frame(network, scores) for key, scores in test.scores.items()}
     results = {name: score(test.reference, detected) for name, detected in found.items()}
@@ -66,9 +64,9 @@ def systems(lab: Lab, plots: Path) -> Iterator[str]:
     _save(figure, plots / "boundaries.png")
 
 
-def mixture_sizes(lab: Lab, plots: Path) -> Iterator[str]:
-    reference = lab.reference("test")
-    f1 = {name: [score(reference, _detections(lab, name, size)).frame.macro for size in SIZES] for name in SYSTEMS}
+def mixture_sizes(systems: Systems, plots: Path) -> Iterator[str]:
+    reference = systems.reference("test")
+    f1 = {name: [score(reference, _detections(systems, name, size)).frame.macro for size in SIZES] for name in SYSTEMS}
     rows = [["Gaussians", *SYSTEMS]]
     rows += [
         [str(size), *(_with_intervals(f1[name][index])[2] for name in SYSTEMS)] for index, size in enumerate(SIZES)
@@ -78,15 +76,15 @@ def mixture_sizes(lab: Lab, plots: Path) -> Iterator[str]:
     _plot_curves(curves, SIZES, "Gaussians per background state", "frame macro F1", plots / "sizes.png")
 
 
-def effect_counts(lab: Lab, plots: Path) -> Iterator[str]:
+def effect_counts(systems: Systems, plots: Path) -> Iterator[str]:
     """The effects that are not drawn stay in the audio, where they count as background."""
-    counts, rng = range(1, len(lab.effects) + 1), np.random.default_rng(0)
-    draws = [[tuple(sorted(rng.choice(lab.effects, count, replace=False))) for _ in range(DRAWS)] for count in counts]
+    counts, rng = range(1, len(systems.effects) + 1), np.random.default_rng(0)
+    draws = [[tuple(sorted(rng.choice(systems.effects, count, replace=False))) for _ in range(DRAWS)] for count in counts]
     curves, columns = {}, []
     for name in ("C", "D"):
-        model, test = lab.tested(name)
+        model, test = systems.tested(name)
         distinct = {chosen for row in draws for chosen in row}
-        measures = {chosen: _with_only(lab, model, test, chosen, SYSTEMS[name].transitions) for chosen in distinct}
+        measures = {chosen: _with_only(systems, model, test, chosen, SYSTEMS[name].transitions) for chosen in distinct}
         for ratio in ("precision", "recall"):
             values = np.array([[getattr(measures[chosen], ratio) for chosen in row] for row in draws])
             curves[f"{name} {ratio}"] = values.mean(1).tolist()
@@ -97,16 +95,16 @@ def effect_counts(lab: Lab, plots: Path) -> Iterator[str]:
     _plot_curves(curves, counts, "effects in the model", "macro average over frames", plots / "effects.png")
 
 
-def context_engines(lab: Lab, plots: Path) -> Iterator[str]:
-    test = lab.run.sets["test"]()
-    for name, folder in (("the recipe's mixtures", lab.run.folder / "model"), ("E", network_folder(lab.run.work))):
+def context_engines(systems: Systems, plots: Path) -> Iterator[str]:
+    test = systems.run.sets["test"]()
+    for name, folder in (("the recipe's mixtures", systems.run.folder / "model"), ("E", network_folder(systems.run.work))):
         detector = Detector(folder)
         if detector.model.contexts:
-            heard = hear_set(detector, test, lab.run.runner, "test")
-            yield f"Context engines on {name}\n\n{compare(detector, heard)[0].text()}"
+            decoded = decode_all(detector, test.recordings, systems.run.runner)
+            yield f"Context engines on {name}\n\n{compare(detector, decoded)[0].text()}"
 
 
-EXPERIMENTS = (systems, mixture_sizes, effect_counts, context_engines)
+EXPERIMENTS = (main_comparison, mixture_sizes, effect_counts, context_engines)
 
 
 def network_folder(work: Path) -> Path | None:
@@ -114,36 +112,36 @@ def network_folder(work: Path) -> Path | None:
     return work / "net/model" if (work / "net/model").is_dir() else None
 
 
-def _network(lab: Lab) -> Model:
-    return load_model(network_folder(lab.run.work))
+def _network(systems: Systems) -> Model:
+    return load_model(network_folder(systems.run.work))
 
 
-def _detections(lab: Lab, name: str, *size: int) -> Labels:
-    model, test = lab.tested(name, *size)
+def _detections(systems: Systems, name: str, *size: int) -> Labels:
+    model, test = systems.tested(name, *size)
     return test.detect(model)
 
 
-def _detections_of(lab: Lab, model: Model) -> tuple[Labels, Development]:
-    recordings, detector = lab.run.sets["test"]().data.recordings, Detector(model)
-    scores = {key: detector.score(read_audio(source, model.scorer.rate)) for key, source in recordings.items()}
-    test = Development(scores, lab.reference("test"))
+def _detections_of(systems: Systems, model: Model) -> tuple[Labels, Development]:
+    recordings, detector = systems.run.sets["test"]().recordings, Detector(model)
+    scores = {each.name: detector.score(read_audio(each.audio, model.scorer.rate)) for each in recordings}
+    test = Development(scores, systems.reference("test"))
     return test.detect(model), test
 
 
-def _on_windows(lab: Lab) -> Labels:
+def _on_windows(systems: Systems) -> Labels:
     """Its one setting is tuned on the development set, as the search's are."""
 
     def detect(model: Model, means: Mapping[str, tuple[Floats, float]], bias: float) -> Labels:
         return {key: best_by_window(model, *windows, bias) for key, windows in means.items()}
 
-    (heldout, dev), (model, test) = lab.untuned("C", "fit", "dev"), lab.tested("C")
+    (heldout, dev), (model, test) = systems.untuned("C", "fit", "dev"), systems.tested("C")
     means = {key: window_scores(heldout, scores) for key, scores in dev.scores.items()}
     bias = max(WINDOW_BIASES, key=lambda bias: frame_scores(dev.reference, detect(heldout, means, bias)).macro.f1)
     return detect(model, {key: window_scores(model, scores) for key, scores in test.scores.items()}, bias)
 
 
 def _with_only(
-    lab: Lab, model: Model, test: Development, effects: Sequence[str], transitions: Literal["groups", "counted"]
+    systems: Systems, model: Model, test: Development, effects: Sequence[str], transitions: Literal["groups", "counted"]
 ) -> Measure:
     assert isinstance(model.scorer, GmmScorer)
     owners, mixtures = column_owners(model.sounds), model.scorer.bank.mixtures
@@ -154,7 +152,7 @@ def _with_only(
         )
         for index in kept
     }
-    smaller = lab.joined(with_tuning_of(assemble(model.scorer.standardise, hmms, lab.backgrounds), model), transitions)
+    smaller = systems.joined(with_tuning_of(assemble(model.scorer.standardise, hmms, systems.backgrounds), model), transitions)
     scores = {key: own.compress(np.isin(owners, kept), axis=1) for key, own in test.scores.items()}
     return frame_scores(
         test.reference, replace(test, scores=scores).detect(smaller), labels=effects, allow_absent=True

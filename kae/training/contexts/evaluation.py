@@ -1,10 +1,10 @@
 """Compares the engines, and measures revision, on labelled recordings."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kae.contexts.engines.kinds import LOW_LEVEL
-from kae.contexts.examples import Heard
+from kae.training.contexts.examples import Decoded
 from kae.contexts.finder import ContextFinder
 from kae.contexts.model import ContextModel
 from kae.contexts.revision import Reviser
@@ -19,7 +19,7 @@ AUDIO, TRUE_EVENTS = "from audio", "from true events"
 
 
 @dataclass(frozen=True)
-class Comparison:
+class EngineComparison:
     default: EngineName
     scores: dict[str, dict[EngineName, Scores]]  # by what the engines were given
     frame_f1: dict[str, float]  # of the effects, without and with revision
@@ -38,15 +38,15 @@ class Comparison:
         return "\n".join([table_text(summary), table_text(by_category), default, table_text(revision)])
 
 
-def compare(detector: Detector, heard: Mapping[str, Heard]) -> tuple[Comparison, Labels]:
+def compare(detector: Detector, recordings: Sequence[Decoded]) -> tuple[EngineComparison, Labels]:
     """The detector has heard the recordings. Also gives the contexts that its default engine finds."""
-    model = ContextModel.of(detector.model)
-    reference = {name: each.contexts or [] for name, each in heard.items()}
-    true_events = {name: each.events or [] for name, each in heard.items()}
+    model, decoded = ContextModel.of(detector.model), {str(each.truth.audio): each for each in recordings}
+    reference = {name: each.truth.contexts or [] for name, each in decoded.items()}
+    true_events = {name: each.true_events or [] for name, each in decoded.items()}
 
     def find(engine: EngineName, nbest: int = 0) -> Labels:
         finder = ContextFinder(detector, engine=engine, nbest=nbest)
-        return {name: list(finder.of_stretches([each.stretch])) for name, each in heard.items()}
+        return {name: list(finder.of_stretches([each.stretch])) for name, each in decoded.items()}
 
     def from_truth(engine: EngineName) -> Labels:
         finder = ContextFinder(detector, engine=engine)
@@ -64,12 +64,12 @@ def compare(detector: Detector, heard: Mapping[str, Heard]) -> tuple[Comparison,
     }
     reviser = Reviser(ContextFinder(detector))
     detected = {
-        "as detected": {name: each.stretch.events for name, each in heard.items()},
-        "revised": {name: list(reviser.of_stretches([each.stretch])) for name, each in heard.items()},
+        "as detected": {name: each.stretch.events for name, each in decoded.items()},
+        "revised": {name: list(reviser.of_stretches([each.stretch])) for name, each in decoded.items()},
     }
     effects = detector.model.effects
     frame_f1 = {
         way: frame_scores(true_events, events, labels=effects, allow_absent=True).macro.f1
         for way, events in detected.items()
     }
-    return Comparison(model.default, scores, frame_f1), found[model.default]
+    return EngineComparison(model.default, scores, frame_f1), found[model.default]

@@ -1,0 +1,1 @@
+"""Learns contexts from what a detector finds in labelled recordings."""
