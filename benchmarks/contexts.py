@@ -12,10 +12,10 @@ from kae import ContextFinder, Detector
 from kae.audio import media_files, probe
 from kae.cli import main as kae
 from kae.jobs import Runner
-from kae.training.contexts.evaluation import compare
-from kae.training.contexts.examples import decode_all
 from kae.model import SHIPPED
 from kae.recipe.sets import from_soundtracks
+from kae.training.contexts.evaluation import compare
+from kae.training.contexts.examples import decode_all
 
 ROUNDS = 3
 

@@ -11,18 +11,18 @@ import soundfile
 from benchmarks.timing import ROOT, run
 from kae.arrays import Floats
 from kae.audio import media_files, read_audio, write_audio
+from kae.corpus.kaldi import read_data_set
 from kae.data.archives import read_scp
 from kae.events import Event
 from kae.features.front_end import ClassicFrontEnd
 from kae.files import replacing
-from kae.training.hmm import HmmSettings
 from kae.jobs import Runner
 from kae.labels import read_labels
 from kae.model import Model, load_model, save_model
 from kae.recipe.conf import read_conf
-from kae.recipe.sets import DataSet
 from kae.search.grammar import Grammar
-from kae.training.mixtures import train_mixtures
+from kae.training.hmm import HmmSettings
+from kae.training.mixtures import StandardisedFrames, train_mixtures
 
 RATE = 16000
 LAP = 5400  # seconds
@@ -80,15 +80,17 @@ class Inputs:
         if not folder.exists():
             options = ["--egs", "effects", "--corpus", self.corpus / "effects", "--work", recipe, "--stop-stage", "1"]
             run([ROOT / "run.sh", *map(str, options)])
-            conf, events = read_conf(ROOT / "egs/effects/conf"), DataSet.read(recipe / "data/train_mixed").events()
-            backgrounds = conf.sounds.backgrounds
+            conf, data = read_conf(ROOT / "egs/effects/conf"), read_data_set(recipe / "data/train_mixed")
+            backgrounds = data.backgrounds
             settings = {
                 label: HmmSettings(states=10, gaussians=128) if label in backgrounds else HmmSettings(states=8)
-                for label in sorted({event.label for spans in events.values() for event in spans})
+                for label in data.labels
             }
             settings = {label: replace(own, frames_per_gaussian=10) for label, own in settings.items()}
             features = read_scp(recipe / "feats/gmm/train_mixed/feats.scp")
-            model = train_mixtures(features, events, ClassicFrontEnd(), settings, backgrounds, Runner(), recipe / "hmms")
+            model = train_mixtures(
+                StandardisedFrames.of(data, features, ClassicFrontEnd()), settings, Runner(), recipe / "hmms"
+            )
             save_model(replace(model, grammar=Grammar(conf.groups)), folder)
         return folder
 

@@ -14,15 +14,16 @@ from kae.arrays import Floats, Ints, starts_of
 from kae.audio import read_audio
 from kae.data.archives import read_archive, write_archive
 from kae.detection.decoder import Decoder
-from kae.training.hmm import Hmm, baum_welch
+from kae.detection.windows import score_blocks
+from kae.gmm.kaldi import mixture_text
 from kae.gmm.mixture import Mixture
-from kae.scorers.gmm import GmmScorer
 from kae.model import Model, Scorer
 from kae.model.detector_model import MAX_DELAY
-from kae.model.kaldi import mixture_text, write_for_kaldi
-from kae.recipe.shards import score_blocks
+from kae.model.kaldi import write_for_kaldi
+from kae.scorers.gmm import GmmScorer
 from kae.scoring import frame_scores
-from kae.training.mixtures import frames_of
+from kae.spans.frames import frames_of
+from kae.training.hmm import Hmm, baum_welch
 from kae.training.tuning import with_decoding
 
 HEADER = ["One core, an hour of audio", "peer", "peer s", "kae s", "times as fast"]
@@ -50,7 +51,7 @@ def best_path(decoder: Decoder, scorer: Scorer, features: Floats) -> Ints:
 
 def beside_kaldi(inputs: Inputs) -> None:
     model, folder = inputs.paper_model, inputs.work / "kaldi"
-    quick, exact, decoder = model.scorer, model.with_exact_scores().scorer, Decoder(model)
+    quick, exact, decoder = model.scorer, model.scorer.exact(), Decoder(model)
     assert isinstance(quick, GmmScorer)
     samples = read_audio(inputs.hour, RATE)
     features = quick.features(samples)
@@ -122,7 +123,9 @@ def training_pass(model: Model, frames: Floats, inputs: Inputs) -> list[str]:
     assert isinstance(model.scorer, GmmScorer)
     sound = model.sounds[0]
     sequences = [
-        frames_of(event, frames, model.hop_seconds) for event in inputs.hour_reference if event.label == sound.name
+        frames[frames_of(event.onset, event.offset, model.hop_seconds)]
+        for event in inputs.hour_reference
+        if event.label == sound.name
     ]
     own, lengths = np.concatenate(sequences), [len(sequence) for sequence in sequences]
     mixtures = model.scorer.bank.mixtures[: sound.states]

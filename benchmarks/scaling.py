@@ -11,11 +11,11 @@ from benchmarks.kaldi import best_path
 from benchmarks.timing import KAE, Cost, run, show, time_call, time_command
 from kae.audio import read_audio
 from kae.detection.decoder import Decoder
-from kae.training.hmm import Hmm
-from kae.scorers.gmm import GmmScorer
 from kae.labels import read_labels
 from kae.model import SHIPPED
+from kae.scorers.gmm import GmmScorer
 from kae.search.grammar import Grammar
+from kae.training.hmm import Hmm
 from kae.training.mixtures import assemble
 
 

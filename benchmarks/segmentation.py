@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import ruptures
+from papers.segmenters import SEARCHES, Search, folder_frames, search_seconds, segments
 from threadpoolctl import threadpool_limits
 
 from kae import Segmenter
 from kae.arrays import Floats
 from kae.audio import media_files, read_audio
 from kae.labels import Labels, read_labels
-from papers.segmenters import SEARCHES, Search, folder_frames, search_seconds, segments
 from kae.scoring import boundary_scores, table_text
 from kae.segmentation.changes import METHODS
 

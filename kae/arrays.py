@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+Numbers = NDArray[Any]  # of any of these, as in a stored file
 
 
 def as_float32(values: ArrayLike) -> Floats:

@@ -8,9 +8,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from kae.messages import log
 from kae.errors import KaeError, UsageError
-
+from kae.messages import log
 
 
 def run_politely(work: Callable[[], int]) -> int:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from kae.arrays import Numbers
 from kae.errors import KaeError, UsageError
 from kae.files import checksum, digest, replacing
 from kae.migrations import FORMAT_VERSION, migrate
@@ -28,7 +28,7 @@ class Stored:
     """What a model folder holds. `files` are further parts, by file name."""
 
     header: dict[str, Any] = field(default_factory=dict)
-    arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    arrays: Mapping[str, Numbers] = field(default_factory=dict)
     files: Mapping[str, bytes] = field(default_factory=dict)
 
     def __or__(self, other: "Stored") -> "Stored":
@@ -120,7 +120,7 @@ def version_of(header: Mapping[str, Any]) -> str:
 
 @contextmanager
 def load(folder: Path, kind: str) -> Iterator[Stored]:
-    """Open a model, in today's format. A missing key or a bad value met inside the `with` block is reported as damage."""
+    """Open a model, in today's format. A missing key or bad value met in the `with` block counts as damage."""
     header = read_header(folder)
     if header["kind"] != kind:
         raise KaeError(f"{folder}: holds a {header['kind']}, and this needs a {kind}")

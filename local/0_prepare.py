@@ -3,22 +3,20 @@
 Leaves a Kaldi directory `data/SET` for each set, and the audio that it had to make in `audio/SET`.
 """
 
-import logging
 import runpy
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from kae.messages import log
 from kae.corpus import DataSet
 from kae.corpus.kaldi import read_data_set, write_data_set
 from kae.files import remove, replacing
 from kae.jobs.scratch import once
+from kae.messages import log
 from kae.recipe.run import CHOSEN, Run
 from kae.recipe.stage import Inputs, run_stage
 from kae.training.sets import check_names, derived_sets
-
 
 
 def inputs(run: Run) -> Inputs:

@@ -3,19 +3,17 @@
 Leaves `model`, `heldout` and `graph` in `ACOUSTIC`.
 """
 
-import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-from kae.messages import log
 from kae.errors import KaeError
 from kae.files import replacing
+from kae.messages import log
 from kae.model import load_model, save_model
 from kae.model.kaldi import write_for_kaldi
 from kae.recipe.run import Run
 from kae.recipe.stage import Inputs, run_stage
 from kae.training.trainers import configured
-
 
 
 def inputs(run: Run) -> Inputs:

@@ -30,7 +30,9 @@ def decode(run: Run, scratch: Path) -> Iterator[Path]:
         model, folder = run.folder / ("heldout" if name == "dev" else "model"), run.decoded(name)
         write_scores = run.conf.output.frame_scores and name == run.evaluated
         job = partial(decode_shard, model, run.features(name), write_scores)
-        shards = run_shards(run, job, read_durations(run.features(name)), folder / "shards", scratch, f"decoding {name}")
+        shards = run_shards(
+            run, job, read_durations(run.features(name)), folder / "shards", scratch, f"decoding {name}"
+        )
 
         join_tables(shards, "ali.scp", folder / "ali.scp")
         (folder / "scores.scp").unlink(missing_ok=True)

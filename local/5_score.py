@@ -3,22 +3,20 @@
 Leaves them in `ACOUSTIC/score`, with the reference and regions that were used.
 """
 
-import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-from kae.messages import log
+from kae.corpus.kaldi import TIME_COLUMNS
 from kae.events import Event, Timeline
 from kae.files import remove, write_text
 from kae.labels import SPAN_COLUMNS, Labels, read_labels, write_labels
+from kae.labels.kaldi import read_reference
 from kae.labels.spreadsheets import Tsv
+from kae.messages import log
 from kae.model import load_model
 from kae.recipe.run import Run
-from kae.labels.kaldi import read_reference
-from kae.corpus.kaldi import TIME_COLUMNS
 from kae.recipe.stage import Inputs, run_stage
 from kae.report import write_scores
-
 
 CAVEATS = {"dev": ", on which the decoding was tuned", "train": ", which the model has heard"}
 

@@ -4,7 +4,6 @@ Leaves the scores in `ACOUSTIC/contexts`. The frame scores stay in `ACOUSTIC/con
 only stage 2 changes them.
 """
 
-import logging
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,7 +14,6 @@ from typing import NamedTuple, TypeVar
 import msgspec
 import numpy as np
 
-from kae.messages import log
 from kae.arrays import Floats
 from kae.augment import mix_soundtrack
 from kae.contexts.stretches import Listener
@@ -26,6 +24,7 @@ from kae.events import Event
 from kae.files import digest, remove, replacing, write_text
 from kae.jobs.scratch import scratch_folder
 from kae.labels import write_labels
+from kae.messages import log
 from kae.model import load_model, save_model
 from kae.recipe.run import Run
 from kae.recipe.stage import Inputs, code_digest, result_of, run_stage
@@ -35,7 +34,6 @@ from kae.training.contexts.evaluation import compare
 from kae.training.contexts.examples import Decoded, check_labels
 from kae.training.contexts.fitting import fit_contexts
 from kae.training.sets import LONGEST_MINUTES
-
 
 T = TypeVar("T")
 
@@ -98,7 +96,7 @@ def decode_set(run: Run, name: str, model: str, kept: Path) -> list[Decoded]:
 
 
 def decode_further_soundtracks(run: Run, kept: Path) -> list[Decoded]:
-    further, pieces = run.conf.context_mixing, {}
+    further, pieces = run.conf.context_mixing, dict[Path, Mix]()
     for quiet, minutes in ((False, further.minutes), (True, further.quiet_minutes)):
         count = 2 * math.ceil(minutes / LONGEST_MINUTES / 2) if run.conf.development.scenes else 0
         for number in range(count):
@@ -116,7 +114,9 @@ def decode_further_soundtracks(run: Run, kept: Path) -> list[Decoded]:
 
 def held_out_clips(run: Run, rate: int) -> list[Clip]:
     train, fitted = run.sets["train"](), {(each.recording.name, each.event) for each in run.sets["fit"]().examples}
-    return list(train.only(each for each in train.examples if (each.recording.name, each.event) not in fitted).clips(rate))
+    return list(
+        train.only(each for each in train.examples if (each.recording.name, each.event) not in fitted).clips(rate)
+    )
 
 
 def score_recording(detector: Detector, recording: LabelledRecording, piece: Path) -> None:
@@ -127,7 +127,10 @@ def score_recording(detector: Detector, recording: LabelledRecording, piece: Pat
 def score_mix(detector: Detector, conf: Conf, halves: Sequence[Sequence[Clip]], mix: Mix, piece: Path) -> None:
     dev, backgrounds = conf.development, conf.sounds.backgrounds
     clips = [clip for clip in halves[mix.half] if clip.label in backgrounds or not mix.quiet]
-    rng, settings = np.random.default_rng([dev.seed, mix.quiet, mix.number]), replace(dev.mix, speed=conf.context_mixing.speed)
+    rng, settings = (
+        np.random.default_rng([dev.seed, mix.quiet, mix.number]),
+        replace(dev.mix, speed=conf.context_mixing.speed),
+    )
     mixed = mix_soundtrack(clips, backgrounds, detector.rate, mix.seconds, rng, settings, dev.scenes)
     rows, duration = Listener(detector, with_frames=True).score(mixed.samples, detector.rate)
     keep(piece, rows, Notes(duration, mixed.events, mixed.contexts))

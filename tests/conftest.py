@@ -9,12 +9,13 @@ from hypothesis import settings
 from kae import _core
 from kae.audio import write_audio
 from kae.cli import main
+from kae.corpus import DataSet, LabelledRecording
 from kae.events import Event
 from kae.features.front_end import ClassicFrontEnd
-from kae.training.hmm import HmmSettings
 from kae.jobs import Runner, available_cores
 from kae.model import save_model
-from kae.training.mixtures import train_mixtures
+from kae.training.hmm import HmmSettings
+from kae.training.mixtures import StandardisedFrames, train_mixtures
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -104,8 +105,9 @@ class Toy:
         gaps = [Event(onset, offset, "noise") for onset, offset in ((0, 2), (3.5, 5), (7.5, 10), (12, 14))]
         features = {str(seed): front_end.extract(self.audio(seed)) for seed in (1, 2)}
         settings = dict.fromkeys(("beep", "hiss", "noise"), HmmSettings(states=2, gaussians=2, iterations=2))
-        events = {key: [*self.EVENTS, *gaps] for key in features}
-        self.model = train_mixtures(features, events, front_end, settings, ["noise"], Runner(jobs=1), folder / "hmms")
+        data = DataSet([LabelledRecording(key, "", [*self.EVENTS, *gaps], key) for key in features], ["noise"])
+        frames = StandardisedFrames.of(data, features, front_end)
+        self.model = train_mixtures(frames, settings, Runner(jobs=1), folder / "hmms")
         self.folder, self.wav = folder / "model", folder / "toy.wav"
         save_model(self.model, self.folder)
         write_audio(self.wav, self.audio(), self.RATE)

@@ -1,20 +1,19 @@
 """Stage 8, with `--stop-stage 8`: the experiments of Cai et al. (2006)."""
 
-import logging
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from kae.messages import log
-from kae.errors import UsageError
-from kae.files import write_text
-from kae.model import SHIPPED
 from papers.cai.experiments import EXPERIMENTS, network_folder
 from papers.cai.systems import Systems
+
+from kae.errors import UsageError
+from kae.files import write_text
+from kae.jobs.scratch import once
+from kae.messages import log
+from kae.model import SHIPPED
 from kae.recipe.run import Run
 from kae.recipe.stage import Inputs, run_stage
-from kae.jobs.scratch import once
-
 
 
 def inputs(run: Run) -> Inputs:

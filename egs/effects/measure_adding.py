@@ -10,11 +10,11 @@ import numpy as np
 
 from kae.audio import media_files, read_audio
 from kae.detection.decoder import Decoder
+from kae.encoders import Encoding
 from kae.labels import Labels, read_labels
 from kae.model import Model, load_model
-from kae.scoring import frame_scores, table_text
-from kae.encoders import Encoding
 from kae.scorers import EncoderScorer, ExtendedScorer
+from kae.scoring import frame_scores, table_text
 from kae.training.editing import add_sound, editable_scorer
 
 KINDS = {

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from kae.files import write_text
 from papers.classifiers import PUBLISHED_SYSTEMS, accuracy_table
+
+from kae.files import write_text
 from kae.recipe.run import Run
 from kae.recipe.stage import Inputs, run_stage
 

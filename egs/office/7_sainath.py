@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from papers.classifiers import PUBLISHED_SYSTEMS, System, accuracy_table
+from papers.segmenters import SEARCHES, folder_frames, search_seconds, segments
+
 from kae.audio import media_files
 from kae.classification.rules import KINDS
 from kae.files import write_text
 from kae.labels import read_labels
 from kae.model import SHIPPED
-from papers.classifiers import PUBLISHED_SYSTEMS, System, accuracy_table
 from kae.recipe.run import Run
-from papers.segmenters import SEARCHES, folder_frames, search_seconds, segments
 from kae.recipe.sets import from_clips
 from kae.recipe.stage import Inputs, run_stage
 from kae.scoring import boundary_scores, table_text

@@ -8,10 +8,10 @@ import numpy as np
 
 from kae.classification.features import FEATURE_SETS, RATE, FeatureSet
 from kae.classification.rules import PUBLISHED_KINDS, Kind
-from kae.training.classifier import TrainingSet, fit_classifier
 from kae.jobs import Runner
 from kae.recipe.sets import DataSet
 from kae.scoring import table_text
+from kae.training.classifier import TrainingSet, fit_classifier
 
 
 class System(NamedTuple):

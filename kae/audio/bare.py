@@ -1,6 +1,5 @@
 """Bare streams, such as MP3, which have no timestamps: finds their holes, and how many frames each has swallowed."""
 
-import logging
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -9,10 +8,9 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from kae.messages import log
 from kae.audio.bytestream import ByteStream
 from kae.audio.frames import FRAME_BYTES, is_one_frame
-
+from kae.messages import log
 
 FORMATS = {"mp3", "aac", "ac3", "eac3", "dts", "amr"}
 

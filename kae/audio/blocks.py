@@ -1,6 +1,5 @@
 """A path, a file object or an array as blocks of samples, for the Python API."""
 
-import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,14 +7,13 @@ from typing import BinaryIO, cast
 
 import numpy as np
 
-from kae.messages import log
 from kae.arrays import Floats
 from kae.audio.conditioner import Conditioner
 from kae.audio.downmix import Block
 from kae.audio.stream import DEFAULT_OPTIONS, AudioOptions, AudioStream, open_audio
 from kae.errors import UsageError
 from kae.events import Timeline
-
+from kae.messages import log
 
 Audio = str | os.PathLike[str] | BinaryIO | Floats
 _ARRAY_BLOCK = 1 << 20  # samples converted at a time, so that a long array is never copied whole

@@ -1,15 +1,13 @@
 """Turns blocks of any number type, channel count and rate into float32 at one rate, mixed to mono."""
 
-import logging
 from typing import Any
 
 import numpy as np
 
-from kae.messages import log
 from kae.arrays import Floats
 from kae.audio.downmix import Block, Downmix, mono
 from kae.errors import KaeError
-
+from kae.messages import log
 
 MIN_RATE, MAX_RATE = 1000, 1_000_000
 MAX_CHANNELS = 64

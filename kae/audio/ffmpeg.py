@@ -1,6 +1,5 @@
 """Video and compressed audio through FFmpeg, laid out on the file's own timeline."""
 
-import logging
 import math
 import re
 from collections.abc import Iterator
@@ -10,7 +9,6 @@ from typing import Any
 
 import av
 
-from kae.messages import log
 from kae.audio import bare
 from kae.audio.bytestream import ByteStream
 from kae.audio.container import Container
@@ -19,7 +17,7 @@ from kae.audio.ending import Progress, has_lost_bytes, has_more_after
 from kae.audio.runs import JITTER, Gatherer, Run, side_by_side
 from kae.audio.tracks import choose_tracks
 from kae.errors import KaeError
-
+from kae.messages import log
 
 MAX_GAP_SECONDS = 3600  # a longer jump is a reset of the clock, unless the stated length has room for it
 MAX_MISSING_SECONDS = 24 * 3600

@@ -1,16 +1,14 @@
 """Ogg files that are cut short or chained, as radio recordings are. The libraries stop early on both, in silence."""
 
-import logging
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
-from kae.messages import log
 from kae.audio.bytestream import ByteStream
 from kae.audio.decoder import Decoder, Piece, lost_times, without_first
-
+from kae.messages import log
 
 _PAGE = b"OggS\0"
 _FIRST_PAGE = _PAGE + b"\2" + bytes(8)

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kae.arrays import Floats
+from kae.arrays import Floats, Numbers
 
 STEPS_PER_SECOND = 2
 FRAMES = 8  # spectra of each step
@@ -43,7 +43,7 @@ class Step:
         return list(map(float, np.vecdot(centred, centred) / centred.shape[1]))
 
     @cached_property
-    def spectra(self) -> Floats:
+    def spectra(self) -> Numbers:
         """Complex, as [channel, frame, bin]."""
         grid, samples = self.grid, self.samples
         if missing := grid.length - samples.shape[1]:

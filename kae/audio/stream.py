@@ -1,7 +1,6 @@
 """Opens any recording as a stream of mono blocks."""
 
 import io
-import logging
 import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from kae.messages import log
 from kae.arrays import Floats
 from kae.audio.bytestream import ByteStream
 from kae.audio.conditioner import Conditioner, check_format
@@ -22,7 +20,6 @@ from kae.audio.sources import Source, open_bytes
 from kae.errors import KaeError
 from kae.events import Timeline
 from kae.files import replacing
-
 
 _WARM_UP_SECONDS = 2  # read before a stretch, for the resampler and the downmix to settle
 

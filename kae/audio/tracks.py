@@ -1,14 +1,12 @@
 """Chooses among the audio tracks of a container."""
 
-import logging
 from collections.abc import Sequence
 from typing import Any
 
 import av
 
-from kae.messages import log
 from kae.errors import KaeError
-
+from kae.messages import log
 
 _CAMERA_FORMATS = {"mxf", "mov"}
 _MOST_LISTED = 8

@@ -5,7 +5,6 @@ Here the audio goes on until a chunk follows or the bytes end.
 """
 
 import io
-import logging
 import re
 import struct
 from collections.abc import Iterable, Iterator
@@ -14,13 +13,12 @@ from functools import cache
 
 import numpy as np
 
-from kae.messages import log
 from kae.arrays import Floats
 from kae.audio import time_reference
 from kae.audio.bytestream import ByteStream
 from kae.audio.decoder import BLOCK_SAMPLES, AudioInfo, Depth, Piece
 from kae.errors import KaeError
-
+from kae.messages import log
 
 MAX_HEADER_BYTES = 1 << 26
 MAX_HEADER_CHUNKS = 1000

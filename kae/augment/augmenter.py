@@ -53,7 +53,7 @@ class Augmenter:
         return samples[start : min(end, start + limit)]
 
     def room(self) -> Floats:
-        """A random room: the direct sound, a few early reflections, and a diffuse tail whose treble mostly dies first."""
+        """A random response: the direct sound, early reflections, and a diffuse tail whose treble mostly dies first."""
         from scipy.fft import irfft, rfft
 
         rate, rng = self.rate, self.rng

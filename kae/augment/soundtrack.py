@@ -9,9 +9,9 @@ import numpy as np
 from kae.arrays import Floats
 from kae.augment.augmenter import Augmenter
 from kae.augment.clips import active_spans, source_weights
+from kae.augment.transforms import change_speed, decibels, rms
 from kae.corpus import Clip
 from kae.corpus.splits import by_label
-from kae.augment.transforms import change_speed, decibels, rms
 from kae.events import NO_CATEGORY, Event
 from kae.settings import require
 

@@ -53,7 +53,8 @@ def write_events(
 
     `resume_key` is a digest of all that decides the events. A call goes on from a stopped one that had the same.
     """
-    names, clips = [recording.name for recording in recordings], to.clips and Clips(to.clips, recordings, to.force)
+    names = [recording.name for recording in recordings]
+    clips = Clips(to.clips, recordings, to.force) if to.clips else None
     home = hidden_beside(to.file.resolve(), "resume") if to.file and (names[1:] or runner.cmd == "slurm") else None
     with _naming_full_disk(to.path, to.clips), scratch_folder(home, resume_key) if home else nullcontext() as scratch:
         find = partial(_events, analyser, clips, options)

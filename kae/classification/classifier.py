@@ -12,12 +12,12 @@ from kae.arrays import Floats, as_float32
 from kae.audio.blocks import Audio
 from kae.audio.downmix import Block, mono
 from kae.audio.tape import Tape
-from kae.detection.analyser import Analyser
 from kae.classification.ebw import ClassMixtures
 from kae.classification.examples import ClipFeatures, pieces
 from kae.classification.features import RATE, STREAM_WIDTHS, FeatureSet
-from kae.classification.rules import GAUSSIANS, WHITENING, Kind, DecisionRule
+from kae.classification.rules import GAUSSIANS, WHITENING, DecisionRule, Kind
 from kae.classification.svm import Svm
+from kae.detection.analyser import Analyser
 from kae.encoders import Encoder, restore_encoder
 from kae.events import Event
 from kae.settings import parse, require
@@ -100,7 +100,11 @@ class Classifier(Analyser[Event]):
             parts["svm"] = Stored(arrays=vars(rule.svm))
         if self.encoder:  # copied, since a later kae may ship another
             parts["network"] = self.encoder.store()
-        header = {"non_commercial": self.non_commercial, "trained_on": self.trained_on, "classifier": asdict(self.facts)}
+        header = {
+            "non_commercial": self.non_commercial,
+            "trained_on": self.trained_on,
+            "classifier": asdict(self.facts),
+        }
         storage.save(Path(folder), KIND, Stored.nesting(header, parts), force)
 
     def _probabilities(self, piece: Floats) -> Floats:

@@ -2,12 +2,12 @@
 
 import argparse
 
-from kae.detection.analyser import Analyser
-from kae.events import Event
 from kae.cli import batch
 from kae.cli.models import about_model, add_detector_arguments, load_detector
 from kae.cli.options import label_list
+from kae.detection.analyser import Analyser
 from kae.detection.detector import Detector
+from kae.events import Event
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

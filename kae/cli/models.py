@@ -1,17 +1,15 @@
 """The options with which a command chooses its detector."""
 
 import argparse
-import logging
 from pathlib import Path
 from typing import Any
 
-from kae.messages import log
 from kae import storage
 from kae.cli.options import add_force_argument
 from kae.detection.detector import Detector
 from kae.errors import UsageError
+from kae.messages import log
 from kae.model import SHIPPED, Model, load_model, save_model
-
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:

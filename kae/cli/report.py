@@ -1,11 +1,9 @@
 """`kae report`: a page on which to see and hear what was found."""
 
 import argparse
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from kae.messages import log
 from kae.audio import STDIN, open_audio, probe
 from kae.cli import batch
 from kae.cli.models import add_detector_arguments, load_detector
@@ -15,14 +13,13 @@ from kae.contexts.finder import ContextFinder
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.events import Event
 from kae.jobs import available_cores
-from kae.messages import collected_warnings
 from kae.labels import FileStem, Labels, read_labels, read_regions
 from kae.labels.earlier import read_events_or_spans
 from kae.labels.names import names_conflict
+from kae.messages import collected_warnings, log
 from kae.progress import progress
 from kae.report import Findings, write_timeline
 from kae.scoring.sides import pair_recordings
-
 
 # With no model to set the band, a recording that was made for ultrasound shows it all, and others up to 12 kHz.
 _ULTRASONIC_RATE, _AUDIBLE_RATE = 88_200, 24_000

@@ -1,24 +1,22 @@
 """`kae score`: compare detected events with a reference."""
 
 import argparse
-import logging
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from kae.messages import log
 from kae import scoring
 from kae.cli.options import add_force_argument, check_output, label_list
 from kae.errors import UsageError
 from kae.labels import Labels, read_labels, read_regions
 from kae.labels.folders import CONTEXTS
+from kae.messages import log
 from kae.outputs import write_output
 from kae.scoring.alignment import align
 from kae.scoring.evaluation import Coverage
 from kae.scoring.rules import BOUNDARY_TOLERANCE
 from kae.scoring.text import measures_text
-
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

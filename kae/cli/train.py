@@ -1,12 +1,10 @@
 """`kae train`"""
 
 import argparse
-import logging
 import os
 from pathlib import Path
 from typing import Any
 
-from kae.messages import log
 from kae import storage
 from kae.audio import media_files
 from kae.classification.features import FEATURE_SETS
@@ -21,6 +19,7 @@ from kae.corpus.splits import by_label
 from kae.errors import UsageError
 from kae.jobs import Runner, available_cores
 from kae.labels.folders import CONTEXTS, EVENTS
+from kae.messages import log
 from kae.model import SHIPPED
 from kae.scoring import scores_text, table_text
 from kae.settings import overlay, parse, read_toml

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kae.arrays import Floats, starts_of
+from kae.arrays import Bools, Floats, starts_of
 from kae.audio.downmix import Block
 from kae.contexts.context import Alternative, Context
 from kae.contexts.engines.kinds import LOW_LEVEL
@@ -113,7 +113,7 @@ class ContextFinder(Analyser[Context]):
     def _events(self, blocks: Iterable[Block], live: bool, threads: int) -> Iterator[Context]:
         return self.of_stretches(self.stretches(blocks, live, threads), 1 if live else BATCH)
 
-    def _case(self, stretch: Stretch, span: Span, missing: Floats) -> _Case:
+    def _case(self, stretch: Stretch, span: Span, missing: Bools) -> _Case:
         events = stretch.during(span)
         readings, weights, alternatives = [events], np.ones(1), None
         if self._nbest:

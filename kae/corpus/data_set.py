@@ -18,7 +18,7 @@ from kae.events import Event
 from kae.labels import Labels
 from kae.spans.events import covered, gaps, within
 
-BACKGROUND_NAMES = ("background", "noise", "silence")
+BACKGROUND_NAMES: tuple[str, ...] = ("background", "noise", "silence")
 LEAST_BACKGROUND = 0.5  # seconds that are worth learning from
 LEAST_SOURCES = 4  # with fewer, stretches of each recording stand in for sources
 STRETCHES = 8

@@ -1,11 +1,9 @@
 """Finds the recordings and their labels in each of the ways that people keep them."""
 
-import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from kae.messages import log
 from kae.corpus.kaldi import recordings_of
 from kae.corpus.recording import LabelledRecording
 from kae.data.directory import is_data_dir, read_data_dir
@@ -15,7 +13,7 @@ from kae.labels import FileStem, Labels, match_recordings, read_labels, read_reg
 from kae.labels.folders import CONTEXTS, EVENTS, REGIONS, LabelFolder, is_model, looks_detected
 from kae.labels.formats import split_name
 from kae.labels.names import names_conflict
-
+from kae.messages import log
 
 MOST_LISTED = 10
 
@@ -149,7 +147,9 @@ def _clips(found: LabelFolder) -> list[LabelledRecording]:
     return [LabelledRecording.clip(name, folder / name, sound, name) for name, sound in sounds.items()]
 
 
-def _soundtracks(folder: LabelFolder, tables: Sequence[Path], faults: Faults, *, all_meant: bool) -> list[LabelledRecording]:
+def _soundtracks(
+    folder: LabelFolder, tables: Sequence[Path], faults: Faults, *, all_meant: bool
+) -> list[LabelledRecording]:
     files, media = folder.read(tables), folder.media
     events = {name: own for found in files for name, own in found.recordings.items()}
     matches = _match({name: found.path for found in files for name in found.recordings}, media, faults)

@@ -1,7 +1,6 @@
 """Reads training data, however its owner keeps it, and holds the labels against the audio."""
 
 import hashlib
-import logging
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -10,7 +9,6 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from kae.messages import log
 from kae.audio import AudioOptions, open_audio
 from kae.corpus.data_set import BACKGROUND_NAMES, DataSet
 from kae.corpus.layouts import Faults, find_labelled
@@ -19,8 +17,8 @@ from kae.errors import KaeError, UsageError, unknown_name
 from kae.events import Event
 from kae.jobs import Runner
 from kae.labels.names import respellings
+from kae.messages import log
 from kae.spans.events import flatten, within
-
 
 FILES_PER_JOB = 16
 CLIP_SLACK = 0.02  # seconds; a recording that one event fills but for this much is a clip
@@ -64,7 +62,9 @@ def read_training_data(
     return replace(data, backgrounds=[label for label in pool if label in data.labels])
 
 
-def _survey_all(options: AudioOptions, shard: Sequence[LabelledRecording]) -> list[tuple[LabelledRecording, bool] | str]:
+def _survey_all(
+    options: AudioOptions, shard: Sequence[LabelledRecording]
+) -> list[tuple[LabelledRecording, bool] | str]:
     """Read each through, since a header may lie. Gives it with whether it is silent, or why it cannot be read."""
     answers: list[tuple[LabelledRecording, bool] | str] = []
     for recording in shard:

@@ -14,7 +14,7 @@ from typing import BinaryIO
 import numpy as np
 from kaldiio.matio import read_matrix_or_vector, write_array
 
-from kae.arrays import Floats, Ints
+from kae.arrays import Ints, Numbers
 from kae.errors import KaeError
 from kae.files import replacing
 from kae.keyed import Row, check_key, read_table, write_table
@@ -42,7 +42,7 @@ _KINDS = {
 }
 
 
-def write_archive(ark: Path, scp: Path | None, items: Iterable[tuple[str, Floats]]) -> None:
+def write_archive(ark: Path, scp: Path | None, items: Iterable[tuple[str, Numbers]]) -> None:
     """Write float matrices and vectors, or integer vectors, in binary. The scp is sorted and has absolute paths."""
     places = {}
     location = ark.absolute()
@@ -63,27 +63,27 @@ def write_archive(ark: Path, scp: Path | None, items: Iterable[tuple[str, Floats
         write_table(scp, places)
 
 
-def read_archive(ark: Path) -> Iterator[tuple[str, Floats]]:
+def read_archive(ark: Path) -> Iterator[tuple[str, Numbers]]:
     """Read binary, compressed or text entries in order."""
     with ark.open("rb") as file:
         while key := _read_key(file, ark):
             yield key, _read_entry(file, f"{ark}: entry {key!r}")
 
 
-def read_scp(scp: Path) -> Mapping[str, Floats]:
+def read_scp(scp: Path) -> Mapping[str, Numbers]:
     """A mapping that reads an entry when it is asked for. A place is `file`, `file:123` or `file:123[0:99,0:12]`."""
     return _Index(read_table(scp))
 
 
-class _Index(Mapping[str, Floats]):
+class _Index(Mapping[str, Numbers]):
     def __init__(self, rows: dict[str, Row]) -> None:
         for row in rows.values():
             if row.value.endswith("|") or row.value.startswith("|"):
                 raise KaeError(f"{row.where}: is a command, and kae runs none for archives")
         self._rows = rows
-        self._latest: tuple[tuple[str, int], Floats] | None = None  # many ranges may cut up one long matrix
+        self._latest: tuple[tuple[str, int], Numbers] | None = None  # many ranges may cut up one long matrix
 
-    def __getitem__(self, key: str) -> Floats:
+    def __getitem__(self, key: str) -> Numbers:
         row = self._rows[key]
         place = _PLACE.fullmatch(row.value)
         assert place  # any text is at least a path
@@ -104,7 +104,7 @@ class _Index(Mapping[str, Floats]):
         return len(self._rows)
 
 
-def _read_at(path: str, offset: int, row: Row) -> Floats:
+def _read_at(path: str, offset: int, row: Row) -> Numbers:
     try:
         with Path(path).open("rb") as file:
             file.seek(min(offset, _size(file)))
@@ -113,7 +113,7 @@ def _read_at(path: str, offset: int, row: Row) -> Floats:
         raise KaeError(f"{row.where}: {path}: {error.strerror}") from error
 
 
-def _cut(array: Floats, ranges: str, row: Row) -> Floats:
+def _cut(array: Numbers, ranges: str, row: Row) -> Numbers:
     """Kaldi's ranges include both ends. An axis that is left empty, or given as `:`, is taken whole."""
     complaint = KaeError(
         f"{row.where}: [{ranges}] is no range within the entry's size, {' by '.join(map(str, array.shape))}; "
@@ -153,7 +153,7 @@ def _read_key(file: BinaryIO, ark: Path) -> str:
     return key.decode(errors="surrogateescape")
 
 
-def _read_entry(file: BinaryIO, where: str) -> Floats:
+def _read_entry(file: BinaryIO, where: str) -> Numbers:
     start = file.tell()
     head = file.read(32)
     file.seek(start)
@@ -178,7 +178,7 @@ def _read_ints(file: BinaryIO) -> Ints:
     return sized["value"].astype(np.int32)
 
 
-def _read_floats(file: BinaryIO, head: bytes) -> Floats:
+def _read_floats(file: BinaryIO, head: bytes) -> Numbers:
     kind, _, rest = head.removeprefix(_BINARY).partition(b" ")
     if kind not in _KINDS:
         raise ValueError
@@ -189,7 +189,7 @@ def _read_floats(file: BinaryIO, head: bytes) -> Floats:
         return np.array(read_matrix_or_vector(file), np.float64 if width == 8 else np.float32, order="C")
 
 
-def _read_text(file: BinaryIO) -> Floats:
+def _read_text(file: BinaryIO) -> Numbers:
     """kaldiio takes a text matrix whose first value is whole, such as 0, for integers, and fails on the rest."""
     line = file.readline().strip()
     if not line.startswith(b"["):

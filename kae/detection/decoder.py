@@ -7,7 +7,7 @@ import numpy as np
 
 from kae import _core
 from kae.arrays import Floats, Ints, as_float32, as_int32, starts_of
-from kae.detection.smoother import SoundRun, Smoother
+from kae.detection.smoother import Smoother, SoundRun
 from kae.errors import UsageError, unknown_name
 from kae.events import Event
 from kae.labels.names import respellings

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kae.arrays import Floats
+from kae.arrays import Floats, Ints
 from kae.detection.windows import Window
 from kae.model import Model
 from kae.search.sounds import column_owners
@@ -56,7 +56,7 @@ class PartScorer:
     def _background(self, rows: Floats) -> Floats:
         return (rows[:, self._rivals] + self._biases).max(axis=1, keepdims=True)
 
-    def _rows(self, window: Window, part: int, frames: Floats) -> Floats:
+    def _rows(self, window: Window, part: int, frames: Ints) -> Floats:
         """Score only the stretches around `frames`, with the context that they need."""
         _, hop, (before, after), period = self._scorer.timing
         rows = []

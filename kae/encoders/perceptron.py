@@ -77,7 +77,9 @@ class PerceptronEncoder(Encoder):
         stored = Stored({"framing": asdict(framing), "octaves": self.front_end.octaves}, self.perceptron.arrays())
         if not pretrained:
             return stored
-        return stored | Stored.nesting({"trained_on": pretrained.encoder.digest}, {"pretrained": pretrained.encoder.store()})
+        return stored | Stored.nesting(
+            {"trained_on": pretrained.encoder.digest}, {"pretrained": pretrained.encoder.store()}
+        )
 
     @classmethod
     def restore(cls, stored: Stored) -> Self:

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from kae.arrays import Floats, Ints
+from kae.encoders.pretrained import Pretrained
 from kae.features.classic import BASIC_NAMES, LEAST_WINDOW, NAMES, classic_features
 from kae.features.spectrum import Framing, band_powers, mel_filters
-from kae.encoders.pretrained import Pretrained
-from kae.spans.frames import Timing
 from kae.settings import require
+from kae.spans.frames import Timing
 
 BANDS = 40
 BANDS_PER_GROUP = 4

@@ -33,8 +33,8 @@ class NetworkFrontEnd:
     step: float = 0.01  # seconds between quick spectra
     steps: int = 6  # in a row
     # A row holds several quick spectra, for claps and rotors, and a sharp one of the bass, for engines' harmonics.
-    quick: MelSpectrum = MelSpectrum(0.032, 64, 30.0, HIGHEST_RATE / 2)  # noqa: RUF009 - frozen
-    sharp: MelSpectrum = MelSpectrum(0.128, 128, 20.0, 2400.0)  # noqa: RUF009
+    quick: MelSpectrum = MelSpectrum(0.032, 64, 30.0, HIGHEST_RATE / 2)
+    sharp: MelSpectrum = MelSpectrum(0.128, 128, 20.0, 2400.0)
     top_share: float = 0.47  # of the rate; the bands stay clear of the roll-off of resamplers and codecs
     memory: int = 128  # rows in the running means
     silent_power: float = 1e-14

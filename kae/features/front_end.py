@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from kae.arrays import Floats
+from kae.arrays import Floats, as_float32
 from kae.audio.conditioner import MAX_RATE, MIN_RATE
 from kae.features.classic import BASIC_NAMES, LEAST_WINDOW, NAMES, classic_features
 from kae.features.spectrum import Framing
@@ -64,7 +64,7 @@ class ClassicFrontEnd:
         """Turn one recording's extracted features into the mixtures' input."""
         static = np.array(features[:, : len(NAMES if self.features == "all" else BASIC_NAMES)], np.float32)
         static[:, _SKEWED] = np.log(static[:, _SKEWED] + _OFFSETS)
-        parts = [static]
+        parts: list[Floats] = [static]
         if reach := self._frames(self.delta_span / 2):
             parts.append(running_mean(static, 0, reach) - running_mean(static, reach, 0))
         if reach := self._frames(self.spread_span / 2):
@@ -86,4 +86,4 @@ def running_mean(values: Floats, before: int, after: int) -> Floats:
     sums[before + 1 + count :] = sums[before + count]
     frames = np.arange(count)
     sizes = np.minimum(frames + after + 1, count) - np.maximum(frames - before, 0)
-    return (sums[before + after + 1 :] - sums[:count]).astype(np.float32) / sizes[:, None].astype(np.float32)
+    return as_float32(sums[before + after + 1 :] - sums[:count]) / as_float32(sizes[:, None])

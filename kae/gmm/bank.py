@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from kae import _core
-from kae.arrays import Floats, Ints, as_float32, as_int32, starts_of
+from kae.arrays import Floats, Ints, Numbers, as_float32, as_int32, starts_of
 from kae.gmm.mixture import Mixture
 from kae.settings import require
 
@@ -43,10 +43,10 @@ class MixtureBank:
         members, cells = np.arange(len(self.gaussians), dtype=np.int32), np.zeros(len(frames), np.int32)
         return _core.mixture_scores(self.gaussians.rows, members, self.first[None], as_float32(frames), cells)
 
-    def arrays(self) -> dict[str, Floats]:
+    def arrays(self) -> dict[str, Numbers]:
         return asdict(self.gaussians) | {"first": self.first}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Floats]) -> "MixtureBank":
+    def from_arrays(cls, arrays: Mapping[str, Numbers]) -> "MixtureBank":
         gaussians = Mixture(*(as_float32(arrays[name]) for name in ("weights", "means", "variances")))
         return cls(gaussians, as_int32(arrays["first"]))

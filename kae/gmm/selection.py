@@ -13,7 +13,6 @@ from kae.gmm.bank import MixtureBank
 from kae.gmm.mixture import Mixture
 
 
-
 @dataclass(frozen=True, eq=False)
 class Selection:
     centres: Floats  # [cell, dimension]
@@ -51,5 +50,3 @@ def codebook(centres: Floats) -> Callable[[Floats], Ints]:
 
 def _nearest(rows: Floats, frames: Floats) -> Ints:
     return _core.best_gaussians(rows, as_float32(frames))
-
-

@@ -1,7 +1,6 @@
 """The one way to run parallel jobs, wherever they go."""
 
 import heapq
-import logging
 import os
 import re
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
@@ -11,14 +10,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from kae.messages import log
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.jobs.job import Outcome, log_to, one_thread, run_job
-from kae.jobs.pool import Crash, run_forked, run_threaded
 from kae.jobs.machine import available_cores
+from kae.jobs.pool import Crash, run_forked, run_threaded
 from kae.jobs.scratch import once
+from kae.messages import log
 from kae.progress import progress
-
 
 T = TypeVar("T")
 R = TypeVar("R")

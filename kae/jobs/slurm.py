@@ -6,7 +6,6 @@ when its result is there or `squeue` no longer lists it.
 
 import getpass
 import hashlib
-import logging
 import os
 import shutil
 import signal
@@ -18,11 +17,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kae.messages import log
 from kae.errors import KaeError
 from kae.files import remove
 from kae.jobs.job import Outcome, log_to, one_thread, run_job
-
+from kae.messages import log
 
 ATTEMPTS = 3
 JOB_MINUTES = 240  # SBATCH_TIMELIMIT overrides it

@@ -1,16 +1,14 @@
 """Checks the spans that a reader finds, in the same way for every format."""
 
-import logging
 import re
 from dataclasses import replace
 from pathlib import Path
 
-from kae.messages import log
 from kae.errors import KaeError
 from kae.events import Event
 from kae.labels.base import UNLABELLED
 from kae.labels.names import FileStem
-
+from kae.messages import log
 
 MAX_SECONDS = 10_000_000  # 115 days
 NOT_UTF8 = "not text in UTF-8; save the labels as UTF-8 text or CSV"

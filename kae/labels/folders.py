@@ -1,12 +1,10 @@
 """Which files of a folder label its recordings. Scoring and training both go by these rules."""
 
-import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from kae.messages import log
 from kae.audio import media_files
 from kae.errors import KaeError
 from kae.labels.base import UNLABELLED
@@ -14,8 +12,8 @@ from kae.labels.collector import Collector
 from kae.labels.file import read_file
 from kae.labels.formats import split_name
 from kae.labels.names import FileStem, components, match_recordings, without_extension
+from kae.messages import log
 from kae.storage import ARRAYS, HEADER
-
 
 EVENTS, REGIONS, CONTEXTS = "events.tsv", "regions.tsv", "contexts.tsv"
 

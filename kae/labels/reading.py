@@ -1,12 +1,10 @@
 """Reads a label file of any format, a folder of them, or a Kaldi data directory."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from kae.messages import log
 from kae.data.directory import is_data_dir
 from kae.errors import KaeError
 from kae.events import Event
@@ -15,7 +13,7 @@ from kae.labels.file import read_file
 from kae.labels.folders import LabelFolder
 from kae.labels.kaldi import read_reference, read_utterances
 from kae.labels.names import respellings
-
+from kae.messages import log
 
 
 def read_labels(path: str | Path, without: Iterable[Path | None] = ()) -> dict[str, list[Event]]:

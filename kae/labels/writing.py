@@ -1,6 +1,5 @@
 """Sends events to standard output, to a file, or to a folder with a file for each recording."""
 
-import logging
 import os
 import sys
 from collections import defaultdict
@@ -11,15 +10,14 @@ from itertools import product
 from pathlib import Path
 from typing import Any, TextIO
 
-from kae.messages import log
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.events import Detections, Event, Timeline
 from kae.labels.base import EVENT_COLUMNS, Labels, Renderer
 from kae.labels.earlier import read_earlier
 from kae.labels.formats import WRITERS, split_name
 from kae.labels.names import without_extension
+from kae.messages import log
 from kae.outputs import check_sealed, check_writable, is_stream, writing_text
-
 
 
 class FileWriter:

@@ -1,6 +1,6 @@
 """The parts of a detector's model."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np

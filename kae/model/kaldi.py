@@ -16,5 +16,3 @@ def write_for_kaldi(model: Model, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in (texts | model.scorer.kaldi_files()).items():
         (folder / name).write_text(text, encoding="utf-8", errors="surrogateescape")
-
-

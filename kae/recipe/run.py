@@ -9,10 +9,10 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from kae.corpus.kaldi import read_data_set
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.files import write_text
 from kae.jobs import Runner, available_cores
-from kae.corpus.kaldi import read_data_set
 from kae.recipe.conf import read_conf, read_tables
 from kae.training.conf import Conf
 from kae.training.trainers import TRAINERS, Sets, Trainer

@@ -1,6 +1,6 @@
 """Runs a stage: under a lock, with a log, and only if its inputs have changed.
 
-A finished stage leaves a stamp that names its inputs and holds their digest, so a later stage can tell that it is stale.
+A finished stage leaves a stamp that names its inputs and holds their digest, so later ones can tell if it is stale.
 """
 
 import json
@@ -14,13 +14,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
-from kae.messages import log
 from kae.console import run_politely
 from kae.errors import KaeError
 from kae.files import checksum, digest, locked, write_text
 from kae.jobs.scratch import scratch_folder
+from kae.messages import log
 from kae.recipe.run import Run
-
 
 PACKAGE = Path(__file__).resolve().parent.parent
 
@@ -78,7 +77,11 @@ def code_digest(parts: Iterable[str]) -> str:
 
 
 def _update(run: Run, number: int, title: str, after: Sequence[int], inputs: Inputs, steps: Steps) -> None:
-    names = {"after": list(after), "settings": list(inputs.settings), "files": list(map(str, inputs.files))}
+    names: dict[str, Any] = {
+        "after": list(after),
+        "settings": list(inputs.settings),
+        "files": list(map(str, inputs.files)),
+    }
     key = _key(run, **names)
     # New code redoes the stages that are asked for, but does not outdate those before them.
     result = digest(key, code_digest(inputs.code))
@@ -106,7 +109,7 @@ def _problem(run: Run, number: int) -> str | None:
     return f"({stamp['title']}) has lost its output {run.work / missing[0]}" if missing else None
 
 
-def _key(run: Run, after: Iterable[Any], settings: Iterable[Any], files: Iterable[Any]) -> str:
+def _key(run: Run, after: Iterable[int], settings: Iterable[str], files: Iterable[str]) -> str:
     states = [(str(file), file.stat()) for name in files for file in _files(Path(name), run)]
     return digest(
         [result_of(run, number) for number in after],

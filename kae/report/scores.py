@@ -1,21 +1,19 @@
 """The scores of a system as text, JSON and a page, with its worst mistakes to listen to."""
 
-import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kae.messages import log
 from kae.audio import Source, probe, read_audio
 from kae.errors import KaeError
 from kae.events import Detections
 from kae.labels import Labels, match_recordings
+from kae.messages import log
 from kae.outputs import check_output, write_output
 from kae.report.media import GOOD_BIT_RATE, Spectrogram, encode_sound, listening_rate, picture_rate
 from kae.report.pages import write_page
 from kae.scoring import Evaluation, Mistake, ScoreSettings, evaluation_text, find_mistakes, score, text, to_json
-
 
 _SHOWN = 12
 _SHOWN_PER_LABEL = 3

@@ -1,6 +1,5 @@
 """The page for one recording: its spectrogram and sound, with what was found in it."""
 
-import logging
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,18 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from kae.messages import log
 from kae.arrays import Floats
 from kae.audio import AudioOptions, open_audio
 from kae.audio.stream import DEFAULT_OPTIONS
 from kae.events import Event
 from kae.features.spectrum import mel_edges
+from kae.messages import log
 from kae.outputs import check_output
 from kae.progress import progress
 from kae.report.media import COLUMNS_PER_SECOND, GOOD_BIT_RATE, Spectrogram, encode_sound, picture_rate
 from kae.report.pages import write_page
 from kae.scoring import Mistake, Scores, find_mistakes, frame_scores
-
 
 # The sound is stored in pieces, of which the browser decodes only those that it plays.
 _PIECE_SECONDS = 10

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from kae.arrays import Floats, Ints
+from kae.arrays import Floats, Ints, Numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +35,9 @@ class EmbeddingSample:
     def fits(self, width: int) -> bool:
         return self.codes.shape == (*self.sounds.shape, *self.scale.shape) == (*self.kinds.shape, width)
 
-    def arrays(self) -> dict[str, Floats]:
+    def arrays(self) -> dict[str, Numbers]:
         return {f"sample_{name}": part for name, part in vars(self).items()}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Floats]) -> Self:
+    def from_arrays(cls, arrays: Mapping[str, Numbers]) -> Self:
         return cls(*(arrays[f"sample_{field.name}"] for field in fields(cls)))

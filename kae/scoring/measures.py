@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from kae.arrays import Floats, Ints
+from kae.arrays import Floats, Ints, Numbers
 
 Interval = tuple[float, float]
 
@@ -67,7 +67,7 @@ class Counts:
     reference: Floats  # [unit, class]
     detected: Floats
     hits: Floats
-    substitutions: Floats  # [unit]
+    substitutions: Numbers  # [unit]
 
     def weighted(self, weights: Floats) -> Self:
         """Sum the units once for each row of weights."""

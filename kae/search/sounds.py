@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kae.arrays import Floats, Ints
+from kae.arrays import Floats, Ints, Numbers
 from kae.search.durations import Duration
 from kae.settings import require
 
@@ -56,7 +54,7 @@ class Sound:
         return len(self.topology.initial)
 
 
-def by_column(sounds: Sequence[Sound], values: Sequence[float]) -> NDArray[Any]:
+def by_column(sounds: Sequence[Sound], values: Sequence[float]) -> Numbers:
     """Repeat a value of each sound for each of its columns."""
     return np.repeat(values, [sound.states for sound in sounds])
 

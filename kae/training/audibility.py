@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kae.arrays import Floats
+from kae.arrays import Floats, as_float32
 from kae.corpus import DataSet
 from kae.corpus.splits import by_label
 from kae.errors import KaeError
@@ -23,7 +23,7 @@ def lies_above_band(samples: Floats, rate: int, model_rate: int) -> bool:
     framing = Framing(rate, 2 * hop, hop)
     hertz = framing.frequencies
     bands = np.array([hertz <= RUMBLE_HZ, (hertz > RUMBLE_HZ) & (hertz <= model_rate / 2), hertz > model_rate / 2])
-    rumble, inside, above = band_powers(samples, framing, bands).T
+    rumble, inside, above = band_powers(samples, framing, as_float32(bands)).T
     loud = above > above.max() / 10
     if not loud.any():
         return False

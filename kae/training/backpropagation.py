@@ -84,5 +84,3 @@ def gradients(layers: Sequence[Floats], inputs: Floats, goals: Floats, masks: Se
 
 def _dropout_mask(width: int, share: float, rng: np.random.Generator) -> Floats:
     return (rng.random((BATCH, width), np.float32) >= share) / np.float32(1 - share)
-
-

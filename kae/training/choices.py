@@ -1,20 +1,18 @@
 """Chooses the settings of a training run from its data."""
 
-import logging
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from kae.messages import log
 from kae.corpus import DataSet, Example
 from kae.corpus.splits import by_label
-from kae.errors import KaeError
-from kae.features.classic import LEAST_WINDOW
 from kae.encoders.pretrained import SPEECH
 from kae.encoders.spectra import HIGHEST_RATE, LOWEST_RATE
+from kae.errors import KaeError
+from kae.features.classic import LEAST_WINDOW
+from kae.messages import log
 from kae.settings import overlay
-
 
 RATES = (16000, 32000, 48000, 96000, 192000, 384000)
 ENERGY_KEPT = 0.97  # of every effect, below the top of the band

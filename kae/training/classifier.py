@@ -1,6 +1,5 @@
 """Trains a classifier. Held-out clips choose its kind and D, and calibrate its confidence."""
 
-import logging
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -8,21 +7,20 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from kae.messages import log
 from kae.arrays import Bools, Floats, Ints
-from kae.corpus import Clip, DataSet
-from kae.corpus.data_set import LEAST_BACKGROUND
-from kae.training.audibility import check_audible
-from kae.corpus.splits import deal_folds
 from kae.classification.classifier import SILENCE, Classifier, Facts, softmax
 from kae.classification.examples import ClipFeatures, pieces
 from kae.classification.features import FEATURE_SETS, RATE, FeatureSet
-from kae.classification.rules import KINDS, PUBLISHED_KINDS, Kind, DecisionRule
-from kae.errors import KaeError, UsageError, unknown_name
+from kae.classification.rules import KINDS, PUBLISHED_KINDS, DecisionRule, Kind
+from kae.corpus import Clip, DataSet
+from kae.corpus.data_set import LEAST_BACKGROUND
+from kae.corpus.splits import deal_folds
 from kae.encoders import Encoder
+from kae.errors import KaeError, UsageError, unknown_name
+from kae.messages import log
 from kae.model import shipped_encoder
 from kae.progress import progress
-
+from kae.training.audibility import check_audible
 
 MAX_PIECES = 20_000  # an SVM's kernel matrix grows with the square
 MAX_CLASSES = 1000
@@ -65,7 +63,9 @@ class TrainingSet:
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         labels, sources = np.concatenate([p.labels for p in parts]), np.concatenate([p.sources for p in parts])
-        return replace(parts[0], examples=ClipFeatures.joined([p.examples for p in parts]), labels=labels, sources=sources)
+        return replace(
+            parts[0], examples=ClipFeatures.joined([p.examples for p in parts]), labels=labels, sources=sources
+        )
 
 
 class _Trial(NamedTuple):

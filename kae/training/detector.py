@@ -1,6 +1,5 @@
 """`kae.train`: the recipe's way to a model, with settings chosen from the data and no work folder to look after."""
 
-import logging
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -11,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from kae.messages import log
 from kae import __version__, storage
 from kae.arrays import Floats
 from kae.audio import Source, open_audio
@@ -23,6 +21,7 @@ from kae.features.front_end import FrontEnd
 from kae.files import digest, hidden_beside
 from kae.jobs import Runner
 from kae.jobs.scratch import scratch_folder
+from kae.messages import log
 from kae.model import Model, save_model
 from kae.scoring import Scores, frame_scores
 from kae.settings import overlay, parse
@@ -31,7 +30,6 @@ from kae.training.conf import Conf
 from kae.training.contexts.recordings import contexts_from
 from kae.training.sets import check_names, derived_sets, learnt_from, training_set
 from kae.training.trainers import TRAINERS, Trainer, configured
-
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Models with one sound more, or one less. No other sound changes."""
 
-import logging
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -8,23 +7,22 @@ from pathlib import Path
 
 import numpy as np
 
-from kae.messages import log
 from kae.arrays import Floats, as_float32, as_int32
 from kae.audio import AudioOptions, Conditioner, find_recordings, open_audio
+from kae.corpus.data_set import BACKGROUND_NAMES
 from kae.errors import KaeError, UsageError, unknown_name
-from kae.training.hmm import HmmSettings, train_hmm
-from kae.scorers import EncoderScorer, ExtendedScorer, GmmScorer
-from kae.spans.frames import frames_of
 from kae.labels.names import respellings
+from kae.messages import log
 from kae.model import Model, Scorer, load_model
+from kae.scorers import EncoderScorer, ExtendedScorer, GmmScorer
 from kae.search.grammar import Grammar
 from kae.search.sounds import Sound, Topology, by_column
+from kae.spans.frames import frames_of
 from kae.training.audibility import inaudible, lies_above_band
-from kae.corpus.data_set import BACKGROUND_NAMES
 from kae.training.heads import Recordings, fit_head
+from kae.training.hmm import HmmSettings, train_hmm
 from kae.training.mixtures import seed_for
 from kae.training.variants import varied_recordings
-
 
 ADDED_HMM = HmmSettings(max_states=5, gaussians=16, frames_per_gaussian=200, iterations=3, variance_floor=0.05)
 HEAD_STEP, HEAD_STEPS = 0.06, 8  # a head gives fresh evidence this often in seconds, or in a typical event

@@ -34,7 +34,9 @@ def fit_head(
         targets = (np.arange(len(rows)) < len(own)).astype(int)
         perceptron = fit_perceptron(rows, targets, np.array([1 - PRIOR, PRIOR]), PERCEPTRON, rng)
     unlabelled = np.zeros(len(kept), int)
-    return Head(scorer.base.encoder.digest, perceptron, MARGIN, weight, EmbeddingSample.of(kept, unlabelled, unlabelled))
+    return Head(
+        scorer.base.encoder.digest, perceptron, MARGIN, weight, EmbeddingSample.of(kept, unlabelled, unlabelled)
+    )
 
 
 def _embeddings(scorer: ExtendedScorer, recordings: Recordings) -> tuple[Floats, Floats]:

@@ -9,11 +9,11 @@ import numpy as np
 from kae import _core
 from kae.arrays import Bools, Floats, Ints, as_float32, starts_of
 from kae.gmm.bank import MixtureBank
-from kae.gmm.selection import codebook
-from kae.training.clustering import cluster_centres, natural_cluster_count
 from kae.gmm.mixture import Mixture, doubling
+from kae.gmm.selection import codebook
 from kae.search.sounds import Topology
 from kae.settings import require
+from kae.training.clustering import cluster_centres, natural_cluster_count
 
 PSEUDO_COUNT = 0.1  # keeps every transition that the topology allows possible
 MAX_STATES, MAX_GAUSSIANS = 256, 4096

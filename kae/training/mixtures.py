@@ -19,10 +19,10 @@ from kae.gmm.mixture import Mixture, doubling, fit_mixture
 from kae.jobs import Runner
 from kae.model import Decoding, Model
 from kae.scorers.gmm import GmmScorer, Standardiser
+from kae.search.sounds import Sound, Topology
 from kae.spans.frames import frames_of
 from kae.training.clustering import SELECTION_FRAMES, learn_selection
 from kae.training.hmm import Hmm, HmmSettings, grow_hmm
-from kae.search.sounds import Sound, Topology
 
 LEAST_GAUSSIANS_TO_SELECT = 1000  # fewer are scored exactly, at little cost
 QUIET_FRAMES = 100  # at each level
@@ -60,7 +60,9 @@ class StandardisedFrames:
         """About `count` frames, spread over all recordings."""
         recordings = self.data.recordings
         by_recording = (self.standardise(self.features[each.name]) for each in recordings)
-        return np.concatenate([frames[:: max(1, len(frames) * len(recordings) // count)].copy() for frames in by_recording])
+        return np.concatenate(
+            [frames[:: max(1, len(frames) * len(recordings) // count)].copy() for frames in by_recording]
+        )
 
 
 def quiet_audio(framing: Framing) -> Floats:
@@ -85,11 +87,11 @@ def train_mixtures(
     hmms = {name: load_hmm(folder / str(settings[name].gaussians)) for name, folder in folders.items()}
     for name in [name for name in frames.data.backgrounds if name in hmms][-1:]:
         hmms[name] = _with_quiet(hmms[name], frames.quiet)
-    scorer = mixture_scorer(frames.standardise, hmms)
-    if scorer.gaussians >= LEAST_GAUSSIANS_TO_SELECT:
-        sample = np.vstack([frames.sample(SELECTION_FRAMES), frames.quiet])
-        scorer = replace(scorer, selection=learn_selection(scorer.bank, sample, seed))
-    return assemble(scorer, hmms, frames.data.backgrounds)
+    model = assemble(frames.standardise, hmms, frames.data.backgrounds)
+    if model.scorer.gaussians < LEAST_GAUSSIANS_TO_SELECT:
+        return model
+    bank, sample = _bank(hmms), np.vstack([frames.sample(SELECTION_FRAMES), frames.quiet])
+    return replace(model, scorer=GmmScorer(frames.standardise, bank, learn_selection(bank, sample, seed)))
 
 
 def _with_quiet(hmm: Hmm, frames: Floats) -> Hmm:
@@ -104,13 +106,13 @@ def _with_quiet(hmm: Hmm, frames: Floats) -> Hmm:
     return replace(hmm, mixtures=(*hmm.mixtures[:state], joined, *hmm.mixtures[state + 1 :]))
 
 
-def mixture_scorer(standardise: Standardiser, hmms: Mapping[str, Hmm]) -> GmmScorer:
-    return GmmScorer(standardise, MixtureBank.of([mixture for hmm in hmms.values() for mixture in hmm.mixtures]))
+def _bank(hmms: Mapping[str, Hmm]) -> MixtureBank:
+    return MixtureBank.of([mixture for hmm in hmms.values() for mixture in hmm.mixtures])
 
 
-def assemble(scorer: GmmScorer, hmms: Mapping[str, Hmm], backgrounds: Collection[str]) -> Model:
+def assemble(standardise: Standardiser, hmms: Mapping[str, Hmm], backgrounds: Collection[str]) -> Model:
     sounds = tuple(Sound(name, name in backgrounds, hmm.topology) for name, hmm in hmms.items())
-    return Model(scorer, sounds, decoding=UNTUNED)
+    return Model(GmmScorer(standardise, _bank(hmms)), sounds, decoding=UNTUNED)
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from kae.encoders.perceptron import PerceptronEncoder
 from kae.encoders.pooled import BANDS, LEAST_OCTAVES, MOST_OCTAVES, PooledFrontEnd
 from kae.errors import KaeError
 from kae.events import Event
-from kae.jobs.job import one_thread
 from kae.jobs import Runner
+from kae.jobs.job import one_thread
 from kae.labels import Labels
 from kae.model import Calibration, Decoding, Model
 from kae.scorers import MlpScorer
@@ -181,7 +181,9 @@ class _FrameSampler:
             columns = self._columns(times / hop, spans, hop)
             kept = (columns >= 0) & (times >= start) & (times < end) & (rng.random(len(times)) < self.chances[columns])
             if kept.any():
-                inputs.append(self._in_other_surroundings(self.front_end.expand(features), kept, rng).astype(np.float16))
+                inputs.append(
+                    self._in_other_surroundings(self.front_end.expand(features), kept, rng).astype(np.float16)
+                )
                 targets.append(columns[kept])
         width = len(self.front_end.distances)
         return np.vstack([np.zeros((0, width), np.float16), *inputs]), np.hstack([np.zeros(0, int), *targets])

@@ -94,10 +94,15 @@ def mix_set(clips: Sequence[Clip], backgrounds: Sequence[str], rate: int, mixing
     count, recordings = math.ceil(mixing.minutes / LONGEST_MINUTES), []
     with progress(f"mixing {folder.name}", count, "soundtrack") as advance:
         for index in range(count):
-            rng, seconds = np.random.default_rng([mixing.seed, index, *folder.name.encode()]), 60 * mixing.minutes / count
+            rng, seconds = (
+                np.random.default_rng([mixing.seed, index, *folder.name.encode()]),
+                60 * mixing.minutes / count,
+            )
             mixed = mix_soundtrack(clips, backgrounds, rate, seconds, rng, mixing.mix, mixing.scenes)
             write_audio(path := folder / f"{folder.name}{index:03d}.wav", mixed.samples, rate)
-            recordings.append(LabelledRecording.soundtrack(path.stem, path, mixed.events, mixed.backgrounds, mixed.contexts))
+            recordings.append(
+                LabelledRecording.soundtrack(path.stem, path, mixed.events, mixed.backgrounds, mixed.contexts)
+            )
             advance(1)
     return DataSet(recordings, backgrounds)
 

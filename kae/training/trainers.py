@@ -1,6 +1,5 @@
 """The one way from data sets to a model, which stages 2 and 3 and `kae train` all take."""
 
-import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -10,7 +9,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from kae.messages import log
 from kae.arrays import Floats
 from kae.corpus import DataSet
 from kae.detection.windows import score_blocks
@@ -21,6 +19,7 @@ from kae.errors import KaeError, unknown_name
 from kae.features.front_end import ClassicFrontEnd, FrontEnd
 from kae.jobs import Runner
 from kae.jobs.scratch import once
+from kae.messages import log
 from kae.model import SHIPPED, Decoding, Model, load_model, save_model, shipped_encoder
 from kae.search.grammar import Grammar, count_transitions
 from kae.search.sounds import Sound, Topology
@@ -37,7 +36,6 @@ from kae.training.tuning import (
     with_durations,
     with_tuning_of,
 )
-
 
 Sets = Mapping[str, Callable[[], DataSet]]
 
@@ -163,7 +161,8 @@ class NetworkTrainer(Trainer):
         # A continued run draws other variants and examples than those that its network has seen.
         settings = replace(net, seed=2 * net.seed + bool(heldout), steps=net.further_steps if heldout else net.steps)
         parent = heldout or (load_model(net.start_from) if net.start_from else None)
-        scorer = train_network(data, settings, self.scratch / f"{name}.pt", parent and parent.scorer, name == "train")
+        checkpoint, start_from = self.scratch / f"{name}.pt", parent.scorer if parent else None
+        scorer = train_network(data, settings, checkpoint, start_from, eight_bits=name == "train")
         topology = Topology.single_state(2 / scorer.timing.hop_seconds)
         sounds = tuple(Sound(label, label in data.backgrounds, topology) for label in scorer.encoder.sounds)
         return Model(scorer, sounds, decoding=Decoding(scale=1.0, penalty=2.0))

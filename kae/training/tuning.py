@@ -1,6 +1,5 @@
 """Tunes a model's decoding, and calibrates its confidence, on recordings that it has not heard."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from kae.messages import log
 from kae.arrays import Floats
 from kae.detection.decoder import Decoder
 from kae.events import Event
 from kae.labels import Labels
+from kae.messages import log
 from kae.model import Calibration, Model
 from kae.scoring import frame_scores
 from kae.search.durations import Duration
 from kae.spans.events import covered, within
-
 
 LEAST_EVENTS_TO_CALIBRATE = 30
 COSTLY_STATES, GAIN_WORTH_THE_COST = 1000, 0.01  # so many more make the search slower than the scoring

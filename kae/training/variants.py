@@ -28,7 +28,9 @@ MIX = MixSettings(
 )
 
 
-def varied_recordings(clips: Sequence[Floats], rate: int, rng: np.random.Generator) -> Iterator[tuple[Floats, list[Event]]]:
+def varied_recordings(
+    clips: Sequence[Floats], rate: int, rng: np.random.Generator
+) -> Iterator[tuple[Floats, list[Event]]]:
     """Recordings with the sound's events: variants of it alone, then those over synthesised backgrounds."""
     studio = Studio(rate, rng)
     variants = []

@@ -6,7 +6,7 @@ from scipy.signal import welch
 
 from kae.augment import Clip, MixSettings, active_spans, hold_out, mix_soundtrack
 from kae.augment.synthesis import SYNTHESISERS, Studio
-from kae.augment.transforms import change_speed, rms, room_response
+from kae.augment.transforms import change_speed, rms
 from kae.errors import KaeError
 from kae.settings import parse
 
@@ -95,7 +95,7 @@ def test_speed_moves_pitch_and_length():
 
 
 def test_a_room_keeps_the_energy_and_dies_away():
-    response = room_response(RATE, np.random.default_rng(0))
+    response = Studio(RATE, np.random.default_rng(0)).room()
     assert np.linalg.norm(response) == pytest.approx(1, abs=1e-4)
     assert rms(response[-200:]) < rms(response[200:400]) / 100
 

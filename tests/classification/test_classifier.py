@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 
 from kae import Clip, KaeError, load_classifier, storage, train_classifier
 from kae.audio import write_audio
-from kae.classification import training
 from kae.classification.examples import PIECE, ClipFeatures, pieces
 from kae.classification.features import FEATURE_SETS, FRAMES, RATE, STREAM_WIDTHS, clip_frames
 from kae.classification.rules import KINDS
+from kae.training import classifier as training
 
 LABELS = ["clicks", "hiss", "whistle"]
 STORED = Path(__file__).with_name("stored")  # an ebw-svm of the `clips` fixture, in format 1
@@ -57,7 +57,7 @@ def test_a_d_for_each_class_is_taken_only_where_it_helps():
 def test_folds_hold_whole_sources_and_leave_every_class_a_clip(pairs):
     labels, sources = np.array(pairs).T
     classes = np.unique(labels, return_inverse=True)[1]
-    folds = training.held_out_folds(classes, sources)
+    folds = training._held_out(classes, sources)
     assert np.max(sum(folds)) <= 1
     for held in folds:
         assert set(classes[~held]) == set(classes)

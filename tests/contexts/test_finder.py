@@ -17,15 +17,22 @@ from kae import (
     read_context_settings,
     train_contexts,
 )
-from kae.contexts import training
-from kae.training.contexts.examples import Examples, hear
 from kae.contexts.model import ContextModel
 from kae.contexts.stretches import Listener, Stretch
+from kae.corpus import LabelledRecording
+from kae.jobs import Runner
 from kae.labels import FORMATS, read_labels
 from kae.model import save_model
+from kae.training.contexts.examples import ContextExamples, decode_all
+from kae.training.contexts.fitting import fit_contexts
 
 RATE = 16000
 FOUND = ["leak", "alarm", "leak"]
+
+
+def decode(detector, path, contexts, events=None):
+    truth = LabelledRecording(path.name, path, events or (), "", regions=None if events else (), contexts=contexts)
+    return decode_all(detector, [truth], Runner(jobs=1))[0]
 
 
 def labels(contexts):
@@ -83,7 +90,7 @@ def test_stretches_tile_the_recording_and_stay_short(scenes, kind):
         scenes.samples if kind == "scenes" else scenes.samples + 0.1 * np.sin(0.4 * np.arange(len(scenes.samples)))
     )
     listener = Listener(Detector(scenes.model), with_frames=False)
-    whole = listener.whole([samples.astype(np.float32)])
+    whole = listener.whole(*listener.score(samples.astype(np.float32), RATE))
 
     pieces = list(listener.stretches(blocks(samples.astype(np.float32)), 16.0, True, 1, longest=5.0))
 
@@ -270,29 +277,27 @@ def test_cross_validation_keeps_sets_of_sources_apart(scenes, toy):
     swapped, heard = {"alarm": "leak", "leak": "alarm", "none": "none"}, []
     for index, (path, contexts) in enumerate(zip(scenes.paths, scenes.labels.values(), strict=True)):
         true = [replace(context, label=swapped[context.label]) for context in contexts] if index == 3 else contexts
-        heard.append(hear(Detector(toy.model), path, contexts=true))
+        heard.append(decode(Detector(toy.model), path, contexts=true))
 
     def f1(sources):
-        marked = [replace(each, sources=number) for each, number in zip(heard, sources, strict=True)]
-        return training.train_contexts(toy.model, marked, scenes.settings).trials["bayes-complete"].scores.macro.f1
+        marked = [replace(each, fold=number) for each, number in zip(heard, sources, strict=True)]
+        return fit_contexts(toy.model, marked, scenes.settings).trials["bayes-complete"].scores.macro.f1
 
     assert f1([None] * 4) == pytest.approx(0.75)
     assert f1([0, 0, None, 1]) == 0
 
 
 def test_true_events_tune_revision_and_add_examples(scenes, toy):
-    heard = [hear(Detector(toy.model), scenes.wav, contexts=scenes.contexts, events=scenes.events)]
-    model = training.train_contexts(toy.model, heard, scenes.settings).model
-    assert Examples.of(model.scheme, heard).detected.tolist() == [True] * 4 + [False] * 4
+    heard = [decode(Detector(toy.model), scenes.wav, contexts=scenes.contexts, events=scenes.events)]
+    model = fit_contexts(toy.model, heard, scenes.settings).model
+    assert ContextExamples.of(model.scheme, heard).detected.tolist() == [True] * 4 + [False] * 4
     assert [model.scheme.effects[index] for index in model.revision.argmax(1)] == ["beep", "hiss"]
 
 
 def test_false_contexts_are_counted_in_recordings_that_have_none(scenes, toy):
     detector = Detector(toy.model)
-    heard = [hear(detector, path, contexts=scenes.labels[path.name]) for path in scenes.paths]
-    trials = training.train_contexts(
-        toy.model, [*heard, hear(detector, scenes.wav, contexts=[])], scenes.settings
-    ).trials
+    heard = [decode(detector, path, contexts=scenes.labels[path.name]) for path in scenes.paths]
+    trials = fit_contexts(toy.model, [*heard, decode(detector, scenes.wav, contexts=[])], scenes.settings).trials
     assert trials["rules"].false_alarms == pytest.approx(4 * 3600 * RATE / len(scenes.samples))
 
 

@@ -61,7 +61,7 @@ def test_live_events_come_soon_and_survive_a_reused_buffer(toy):
 def test_windows_give_the_scores_of_the_whole(toy, monkeypatch, threads):
     monkeypatch.setattr(windows, "WINDOW_FRAMES", 37)
     detector, samples = Detector(toy.model), toy.audio()[:-100]
-    cut = Windows(detector.scorer, live=False).over(np.array_split(samples, 11))
+    cut = Windows(detector.scorer.timing, live=False).over(np.array_split(samples, 11))
     assert np.concatenate(list(map_windows(detector.score, cut, threads))) == pytest.approx(detector.score(samples))
 
 

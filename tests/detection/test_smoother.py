@@ -3,7 +3,7 @@ from itertools import groupby
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kae.detection.smoother import Run, Smoother
+from kae.detection.smoother import Smoother, SoundRun
 from kae.search.sounds import Sound, Topology
 
 NAMES = "ab.,"
@@ -14,7 +14,7 @@ REACH = 2
 def runs_of(text, start=0):
     for name, frames in groupby(text):
         end = start + len(list(frames))
-        yield Run(NAMES.index(name), start, end, end - start, 0.0)
+        yield SoundRun(NAMES.index(name), start, end, end - start, 0.0)
         start = end
 
 

@@ -130,7 +130,9 @@ def test_band_powers_equal_numpy_at_any_size(length, window, share, seed):
 
 @given(arrays(np.float32, st.integers(0, 1500), elements=st.floats(width=32)), st.sampled_from([32, 128, 480]))
 def test_features_are_finite_whatever_the_samples(samples, window):
-    front_end = ClassicFrontEnd(frame=window / RATE, hop=window / 2 / RATE, delta_span=0.1, spread_span=0.1, contrast_span=1)
+    front_end = ClassicFrontEnd(
+        frame=window / RATE, hop=window / 2 / RATE, delta_span=0.1, spread_span=0.1, contrast_span=1
+    )
     frames = front_end.expand(front_end.extract(samples))
     assert frames.shape == (front_end.framing.count(len(samples)), 4 * 29)
     assert np.isfinite(frames).all()

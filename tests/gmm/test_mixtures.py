@@ -8,12 +8,12 @@ from scipy.stats import norm
 from sklearn.mixture import GaussianMixture
 
 from kae.arrays import starts_of
-from kae.gmm import hmm as hmm_module
 from kae.gmm.bank import MixtureBank
-from kae.training.clustering import codebook
-from kae.training.hmm import Hmm, baum_welch
 from kae.gmm.mixture import Mixture
 from kae.search.sounds import Topology
+from kae.training import hmm as hmm_module
+from kae.training.clustering import codebook
+from kae.training.hmm import Hmm, baum_welch
 
 pytestmark = pytest.mark.usefixtures("every_instruction_set")
 

@@ -5,10 +5,9 @@ import pytest
 
 from kae.arrays import starts_of
 from kae.gmm.bank import MixtureBank
-from kae.training.clustering import natural_cluster_count
-from kae.training.hmm import HmmSettings, baum_welch, grow_hmm, train_hmm
 from kae.gmm.mixture import fit_mixture
-from kae.gmm.selection import learn_selection
+from kae.training.clustering import learn_selection, natural_cluster_count
+from kae.training.hmm import HmmSettings, baum_welch, grow_hmm, train_hmm
 
 
 def phases(count=3, sequences=20, length=30, seed=0):

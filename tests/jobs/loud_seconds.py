@@ -20,13 +20,12 @@ class Loud(Event):
     parts: tuple[Event, ...] = ()
 
 
-def main():
-    parser = argparse.ArgumentParser()
-    batch.add_arguments(parser)
-    parser.add_argument("--label", default="loud")
-    args = parser.parse_args()
+@dataclass
+class LoudSeconds:
+    label: str
+    rate, event_type = 8000, Loud
 
-    def analyse(audio, threads):
+    def events(self, audio, threads):
         job = os.environ.get("SLURM_ARRAY_JOB_ID")
         worker = f"{job}_{os.environ['SLURM_ARRAY_TASK_ID']}" if job else os.environ.get("SLURM_JOB_ID", os.getpid())
         with Path("analysed").open("a", errors="replace") as file:
@@ -37,15 +36,22 @@ def main():
             os.kill(os.getpid(), signal.SIGKILL)
         if "bug" in audio.name:
             raise IndexError("oops")
-        waiting, second = np.zeros(0), 0
+        waiting, second = np.zeros(0), 0.0
         for block in audio:
             waiting = np.concatenate([waiting, block])
             while len(waiting) >= audio.rate:
                 if peak := np.float32(waiting[: audio.rate].max()):
-                    yield Loud(second, second + 1, args.label, peak, parts=(Event(second, second + 0.5, "half"),))
+                    yield Loud(second, second + 1, self.label, peak, parts=(Event(second, second + 0.5, "half"),))
                 waiting, second = waiting[audio.rate :], second + 1
 
-    return batch.run_batch(args, analyse, rate=8000, model=Path("model"))
+
+def main():
+    parser = argparse.ArgumentParser()
+    batch.add_arguments(parser)
+    parser.add_argument("--label", default="loud")
+    parser.set_defaults(model=Path("model"))
+    args = parser.parse_args()
+    return batch.run(args, LoudSeconds(args.label), about={"model": Path("model/model.json").read_text()})
 
 
 if __name__ == "__main__":

@@ -233,7 +233,7 @@ def test_a_rerun_after_a_failure_takes_only_the_failed_file_and_repeats_warnings
 
 def test_a_rerun_after_a_full_disk():
     def allow_little():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (600, 600))
 
     status, _, messages = run("in", "-o", "out.tsv", preexec_fn=allow_little)
     assert (status, messages.count("\n"), Path("out.tsv").exists()) == (1, 1, False)

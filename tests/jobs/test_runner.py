@@ -36,15 +36,15 @@ def test_results_in_order_with_warnings_and_a_log_per_job(cmd, tmp_path, caplog)
         return number**2
 
     logs = tmp_path / "the 'logs' $x"
-    assert Runner(cmd, 2, logs).map(square, [1, 2, 3], "some squares") == [1, 4, 9]
-    assert Runner(cmd, 2, logs).map(square, [], "nothing") == []
+    assert Runner(cmd, 2, logs, forks=True).map(square, [1, 2, 3], "some squares") == [1, 4, 9]
+    assert Runner(cmd, 2, logs, forks=True).map(square, [], "nothing") == []
     assert caplog.messages == ["two is odd"]
     assert sorted(path.name for path in logs.iterdir()) == [f"some_squares.{n}.log" for n in (1, 2, 3)]
     assert all(part in (logs / "some_squares.2.log").read_text() for part in ("working on 2", "two is odd", "finished"))
 
 
 def test_the_pool_is_bounded():
-    assert len(set(Runner("local", 2).map(lambda _: os.getpid(), range(20), "pids")) - {os.getpid()}) == 2
+    assert len(set(Runner("local", 2, forks=True).map(lambda _: os.getpid(), range(20), "pids")) - {os.getpid()}) == 2
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -54,6 +54,7 @@ def test_a_job_multiplies_matrices_on_one_thread(jobs):
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
     with threadpool_limits(2):
+        assert Runner("local", jobs, forks=True).map(blas_threads, [2, 3], "threads") == [{1}, {1}]
         assert Runner("local", jobs).map(blas_threads, [2, 3], "threads") == [{1}, {1}]
 
 
@@ -64,7 +65,7 @@ def test_the_first_error_stops_the_others_and_names_its_log(cmd, tmp_path, caplo
         time.sleep(600)
 
     with pytest.raises(KaeError, match=r"^a\.wav: is empty$"):
-        Runner(cmd, 2, tmp_path).map(work, [1, 2, 3], "work")
+        Runner(cmd, 2, tmp_path, forks=True).map(work, [1, 2, 3], "work")
     assert caplog.messages == [f"work: job 2 failed; its log is {tmp_path / 'work.2.log'}"]
     assert "Traceback" in (tmp_path / "work.2.log").read_text()
     if cmd == "slurm":
@@ -73,7 +74,7 @@ def test_the_first_error_stops_the_others_and_names_its_log(cmd, tmp_path, caplo
 
 def test_a_killed_worker_is_an_error():
     with pytest.raises(KaeError, match=r"job \d: its process was ended by SIGKILL"):
-        Runner("local", 2).map(lambda _: os.kill(os.getpid(), signal.SIGKILL), [1, 2], "work")
+        Runner("local", 2, forks=True).map(lambda _: os.kill(os.getpid(), signal.SIGKILL), [1, 2], "work")
 
 
 def test_wrong_calls():

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from kae.audio import write_audio
+from kae.corpus.reading import read_training_data
 from kae.errors import KaeError
 from kae.events import Event
 from kae.labels import match_recordings, read_labels, write_labels
-from kae.corpus.reading import read_training_data
 
 MINE, FOUND = [Event(0.25, 0.5, "mine")], [Event(0.5, 0.75, "siren", 0.9)]
 

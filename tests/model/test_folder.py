@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kae import Detector, KaeError, load_model, save_model
+from kae.migrations import FORMAT_VERSION
 from kae.search.grammar import Grammar
 from kae.training.tuning import with_decoding, with_durations
 
@@ -54,7 +55,7 @@ def test_a_penalty_that_is_edited_in_the_header_is_used(toy, copy, root, tmp_pat
 
 
 def test_a_newer_model_is_refused(copy):
-    edit_header(copy, format_version=2)
+    edit_header(copy, format_version=FORMAT_VERSION + 1)
     with pytest.raises(KaeError, match="newer kae"):
         load_model(copy)
 

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 from kae.augment import Clip
+from kae.training.network.bank import Bank
 from kae.training.network.settings import NetSettings
 
 RATE = 8000
-TINY = NetSettings(
-    rate=RATE, channels=8, width=16, steps=60, further_steps=2, batch=3, variants=8, sample_rows=60, learning_rate=0.02
-)
+TINY = NetSettings(rate=RATE, channels=8, width=16, steps=60, batch=3, variants=8, sample_rows=60, learning_rate=0.02)
 
 
 def make_sound(label, rng):
@@ -27,34 +26,34 @@ def sound():
 
 
 @pytest.fixture(scope="session")
-def train():
-    """Trains a tiny network on whistles and buzzes over noise."""
-    from kae.net.training import train_network
-
+def bank():
+    """Makes a tiny bank of whistles and buzzes over noise."""
     rng = np.random.default_rng(0)
     clips = [
         Clip(make_sound(label, rng), label, f"{n}", f"{label}{n}")
         for label in ("buzz", "whistle", "noise")
         for n in range(4)
     ]
-
-    def run(folder, start_from=None, final=False, effects=("buzz", "whistle"), **changes):
-        return train_network(clips, effects, ["noise"], replace(TINY, **changes), folder, start_from, final)
-
-    return run
+    return lambda effects=("buzz", "whistle"), **changes: Bank(clips, effects, ["noise"], replace(TINY, **changes))
 
 
 @pytest.fixture(scope="session")
-def checkpoints(tmp_path_factory):
-    return tmp_path_factory.mktemp("net")
+def network(bank, tmp_path_factory):
+    from kae.training.network.fitting import fit_weights
+
+    return fit_weights(bank(), tmp_path_factory.mktemp("net") / "checkpoint")
 
 
 @pytest.fixture(scope="session")
-def scorer(train, checkpoints):
-    return train(checkpoints)
+def scorer(network, bank):
+    from kae.training.network.fitting import scorer_of
+
+    return scorer_of(network, bank(), eight_bits=False)
 
 
 @pytest.fixture(scope="session")
-def final_scorer(train, checkpoints):
+def final_scorer(network, bank):
     """The same network in 8 bits."""
-    return train(checkpoints, final=True)
+    from kae.training.network.fitting import scorer_of
+
+    return scorer_of(network, bank(), eight_bits=True)

@@ -1,17 +1,22 @@
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import onnx
 import pytest
 import torch
 
-from kae.net import frontend
-from kae.net import scorer as scorer_module
-from kae.training.network.export import to_onnx
-from kae.net.network import REACH, Network
+from kae.encoders import network as network_module
+from kae.encoders.network import GRAPH_FILE
 from kae.encoders.runtime import Runtime
-from kae.scorers.net import GRAPH_FILE, InnerSample, NetScorer
+from kae.encoders.spectra import NetworkFrontEnd
+from kae.errors import KaeError
+from kae.scorers import NetScorer
+from kae.scorers.sample import EmbeddingSample
+from kae.training.network.architecture import REACH, ConvNet
+from kae.training.network.export import to_onnx
+
+FRONT_END = NetworkFrontEnd(16000)
 
 
 def restless_noise(rows, hop, seed=0):
@@ -24,36 +29,35 @@ def score(scorer, samples):
 
 
 def test_inputs_equal_a_plain_reference():
-    powers = np.random.default_rng(0).lognormal(-8, 2, (200, frontend.COLUMNS)).astype(np.float32)
+    powers = np.random.default_rng(0).lognormal(-8, 2, (200, FRONT_END.columns)).astype(np.float32)
     powers[20:50] = 0
-    _, sharp = frontend.network_inputs(powers)
+    _, sharp = FRONT_END.network_inputs(powers)
     for row in (0, 30, 60, 199):
-        past = powers[max(0, row + 1 - frontend.MEMORY) : row + 1].astype(float)
+        past = powers[max(0, row + 1 - FRONT_END.memory) : row + 1].astype(float)
         past = past[past.any(1)]
-        floor = frontend.FLOOR * np.mean((past[:, :384].sum(1) / 6) ** 0.25) ** 4
+        floor = FRONT_END.floor * np.mean((past[:, :384].sum(1) / 6) ** 0.25) ** 4
         timbre = np.log1p(powers[row, 384:] / floor) / 4
         usual = np.log1p(np.mean(past[:, 384:] ** 0.25, 0) ** 4 / floor) / 4
         np.testing.assert_allclose(sharp[:, row], [timbre - 2, timbre - usual], atol=1e-4)
 
 
 def test_a_tone_lands_in_the_columns_of_its_frequency_and_transposes():
-    front_end = frontend.FrontEnd(16000)
-    row = front_end.powers(np.sin(2 * np.pi * 1000 * np.arange(16000) / 16000).astype(np.float32))[8]
-    assert frontend.row_powers(row) == pytest.approx(0.5, rel=0.02)
-    for hertz, columns in ((1000, row), (1200, row[front_end.transposition(1.2)])):
+    row = FRONT_END.extract(np.sin(2 * np.pi * 1000 * np.arange(16000) / 16000).astype(np.float32))[8]
+    assert FRONT_END.row_powers(row) == pytest.approx(0.5, rel=0.02)
+    for hertz, columns in ((1000, row), (1200, row[FRONT_END.transposition(1.2)])):
         for part in (slice(0, 64), slice(320, 384), slice(384, None)):
-            assert front_end.frequencies[part][columns[part].argmax()] == pytest.approx(hertz, rel=0.05)
+            assert FRONT_END.frequencies[part][columns[part].argmax()] == pytest.approx(hertz, rel=0.05)
 
 
 def test_the_graph_computes_what_torch_does_and_reaches_as_far_as_it_says():
     torch.manual_seed(0)
-    network = Network(3, 4, 8, 16)
+    network = ConvNet(3, 4, 8, 16)
     quick, sharp = torch.randn(1, 2, 64, 6 * 300), torch.randn(1, 2, 128, 300)
     for _ in range(20):
         network(quick, sharp)  # moves the statistics of the batch normalisation
     inner = network.eval()(quick.requires_grad_(), sharp.requires_grad_())
     inputs = (planes.detach()[0].transpose(1, 2).numpy() for planes in (quick, sharp))
-    found = Runtime(to_onnx(network)).run(["inner", "sounds"], *inputs)
+    found = Runtime(to_onnx(network, FRONT_END)).run(["inner", "sounds"], *inputs)
     for got, wanted in zip(found, (inner, network.sounds(inner).log_softmax(1)), strict=True):
         np.testing.assert_allclose(got, wanted[0, :, 0].T.detach(), atol=1e-4)
     inner[..., 200].sum().backward()
@@ -64,18 +68,18 @@ def test_the_graph_computes_what_torch_does_and_reaches_as_far_as_it_says():
 @pytest.mark.parametrize("which", ["scorer", "final_scorer"])
 def test_scores_do_not_depend_on_where_the_audio_is_cut(which, request, monkeypatch):
     scorer = request.getfixturevalue(which)
-    (before, after), hop = scorer.context, scorer.hop
+    _, hop, (before, after), _ = scorer.timing
     samples = restless_noise(700, hop)
     whole = score(scorer, samples)
     window = score(scorer, samples[(400 - before) * hop : (407 + after) * hop])
     assert np.array_equal(window[before:-after], whole[400:407])
-    monkeypatch.setattr(scorer_module, "WINDOW_ROWS", 111)
+    monkeypatch.setattr(network_module, "WINDOW_ROWS", 111)
     assert np.array_equal(score(scorer, samples), whole)
 
 
 @pytest.mark.parametrize("gain", [0.01, 1000])
 def test_scores_do_not_depend_on_the_level(scorer, gain):
-    samples = restless_noise(100, scorer.hop)
+    samples = restless_noise(100, scorer.timing.hop)
     np.testing.assert_allclose(score(scorer, samples * gain), score(scorer, samples), atol=0.05)
 
 
@@ -87,7 +91,10 @@ def test_any_length_gives_a_finite_row_per_hop(scorer, length, value):
 
 
 def test_a_restored_scorer_scores_alike_from_several_threads(scorer):
-    restored, clips = NetScorer.restore(scorer.store()), [restless_noise(50 + n, scorer.hop, n) for n in range(6)]
+    restored, clips = (
+        NetScorer.restore(scorer.store()),
+        [restless_noise(50 + n, scorer.timing.hop, n) for n in range(6)],
+    )
     with ThreadPoolExecutor(3) as pool:
         for clip, scores in zip(clips, pool.map(lambda clip: score(restored, clip), clips), strict=True):
             assert np.array_equal(scores, score(scorer, clip))
@@ -95,12 +102,14 @@ def test_a_restored_scorer_scores_alike_from_several_threads(scorer):
 
 def test_the_sample_keeps_its_features_in_eight_bits():
     features = np.random.default_rng(0).exponential(1, (50, 4))
-    np.testing.assert_allclose(InnerSample.of(features, np.zeros(50), np.zeros(50)).features, features, atol=0.03)
+    np.testing.assert_allclose(
+        EmbeddingSample.of(np.sqrt(features), np.zeros(50), np.zeros(50)).features, features, atol=0.03
+    )
 
 
 def test_a_graph_that_names_another_file_is_refused(scorer, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    model = onnx.load_model_from_string(scorer.graph)
+    model = onnx.load_model_from_string(scorer.encoder.graph)
     onnx.save(model, "split.onnx", save_as_external_data=True, location="weights", size_threshold=0)
     with pytest.raises(ValueError, match="other files"):
         NetScorer.restore(replace(scorer.store(), files={GRAPH_FILE: (tmp_path / "split.onnx").read_bytes()}))
@@ -109,14 +118,22 @@ def test_a_graph_that_names_another_file_is_refused(scorer, tmp_path, monkeypatc
 @pytest.mark.parametrize("length", [0, 10, 5000])
 def test_a_truncated_graph_is_refused_quietly(scorer, length, capfd):
     with pytest.raises(ValueError, match="its network"):
-        NetScorer.restore(replace(scorer.store(), files={GRAPH_FILE: scorer.graph[:length]}))
+        NetScorer.restore(replace(scorer.store(), files={GRAPH_FILE: scorer.encoder.graph[:length]}))
     assert capfd.readouterr() == ("", "")
 
 
 @pytest.mark.parametrize(
-    "change", [{"rate": 1}, {"rate": 8e3}, {"reach": [10**9, 0]}, {"sounds": ["a"]}, {"kinds": []}]
+    "change",
+    [
+        {"front_end": asdict(FRONT_END) | {"rate": 1}},
+        {"front_end": asdict(FRONT_END) | {"rate": 8e3}},
+        {"front_end": {"rate": 8000}},
+        {"reach": [10**9, 0]},
+        {"sounds": ["a"]},
+        {"kinds": []},
+    ],
 )
 def test_a_header_that_does_not_fit_is_refused(scorer, change):
     stored = scorer.store()
-    with pytest.raises(ValueError, match="its "):
+    with pytest.raises((ValueError, KaeError), match="its "):
         NetScorer.restore(replace(stored, header=stored.header | change))

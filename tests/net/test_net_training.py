@@ -1,9 +1,16 @@
+from collections import Counter
+from dataclasses import replace
+
 import numpy as np
+import onnx
 import pytest
 import torch
 
 from kae.errors import KaeError
-from kae.net import eight_bits
+from kae.scorers import NetScorer
+from kae.training.network import eight_bits
+from kae.training.network.examples import make_batch
+from kae.training.network.fitting import fit_weights, scorer_of
 from kae.training.network.learner import Learner
 from kae.training.network.optimiser import orthogonalise
 
@@ -18,12 +25,12 @@ def test_the_network_finds_new_clips_of_its_sounds(which, request, sound):
     for second, label in ((6, "buzz"), (13, "whistle")):
         samples[second * scorer.rate :][: scorer.rate] += 0.04 * sound(label, rng)[: scorer.rate]
     best = (scorer.scores(scorer.features(samples)) + scorer.log_priors).argmax(1)
-    at = [scorer.sounds[best[round(second / 0.06)]] for second in (3, 6.5, 10, 13.5, 18)]
+    at = [scorer.encoder.sounds[best[round(second / 0.06)]] for second in (3, 6.5, 10, 13.5, 18)]
     assert at == ["noise", "buzz", "noise", "whistle", "noise"]
 
 
-def test_an_interrupted_run_resumes_to_the_same_network(train, tmp_path, monkeypatch):
-    unbroken = train(tmp_path / "unbroken", **BRIEF)
+def test_an_interrupted_run_resumes_to_the_same_network(bank, tmp_path, monkeypatch):
+    unbroken = fit_weights(bank(**BRIEF), tmp_path / "unbroken").state_dict()
     step, taken = Learner.step, []
 
     def interrupted_once(*arguments):
@@ -34,28 +41,27 @@ def test_an_interrupted_run_resumes_to_the_same_network(train, tmp_path, monkeyp
 
     monkeypatch.setattr(Learner, "step", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
-        train(tmp_path / "broken", **BRIEF)
-    assert train(tmp_path / "broken", **BRIEF).graph == unbroken.graph
+        fit_weights(bank(**BRIEF), tmp_path / "broken")
+    resumed = fit_weights(bank(**BRIEF), tmp_path / "broken").state_dict()
+    assert all(torch.equal(resumed[name], value) for name, value in unbroken.items())
     assert len(taken) == 4 + 2
 
 
-def test_a_stale_or_damaged_checkpoint_is_not_resumed(train, tmp_path, caplog):
-    first = train(tmp_path, **BRIEF)
-    assert train(tmp_path, seed=1, **BRIEF).graph != first.graph
-    assert "other data or settings" in caplog.text
-    checkpoint = tmp_path / "checkpoint.npz"
-    checkpoint.write_bytes(checkpoint.read_bytes()[:999])
-    assert train(tmp_path, **BRIEF).graph == first.graph
-    assert "damaged checkpoint" in caplog.text
-
-
-def test_training_continues_from_a_network_whatever_the_order_of_its_sounds(train, scorer, sound, tmp_path):
-    continued = train(tmp_path, scorer, effects=("whistle", "buzz"), learning_rate=1e-6, sample_rows=1)
+def test_training_continues_from_a_stored_network_in_eight_bits_whatever_the_order_of_its_sounds(
+    bank, scorer, final_scorer, sound, tmp_path
+):
+    parent, swapped = (
+        NetScorer.restore(final_scorer.store()),
+        bank(("whistle", "buzz"), steps=2, learning_rate=1e-6, sample_rows=1),
+    )
+    continued = scorer_of(fit_weights(swapped, tmp_path / "checkpoint", parent), swapped, eight_bits=False)
     features = scorer.features(sound("whistle", np.random.default_rng(2)))
     before, after = (np.exp(each.outputs(features, "sounds")[0]) for each in (scorer, continued))
     np.testing.assert_allclose(after[:, [1, 0, 2]], before, atol=0.15)
     with pytest.raises(KaeError, match="another rate, channels or width"):
-        train(tmp_path / "wider", scorer, width=24, **BRIEF)
+        fit_weights(bank(width=24, **BRIEF), tmp_path / "wider", parent)
+    with pytest.raises(KaeError, match="as training left it"):
+        fit_weights(bank(**BRIEF), tmp_path / "old", replace(parent, weights={}))
 
 
 @pytest.mark.parametrize(
@@ -68,22 +74,26 @@ def test_training_continues_from_a_network_whatever_the_order_of_its_sounds(trai
         ({"groups": [["wistle"]]}, "nearest is 'whistle'"),
     ],
 )
-def test_wrong_names_are_explained(train, tmp_path, changes, complaint):
+def test_wrong_names_are_explained(bank, changes, complaint):
     with pytest.raises(KaeError, match=complaint):
-        train(tmp_path, **BRIEF, **changes)
+        bank(**BRIEF, **changes)
 
 
-def test_eight_bits_are_kept_only_if_they_agree(train, scorer, final_scorer, checkpoints, tmp_path, monkeypatch):
-    assert b"QLinearConv" in final_scorer.graph
-    with pytest.raises(KaeError, match="in 8 bits"):
-        train(tmp_path, final_scorer, **BRIEF)
+def test_eight_bits_are_kept_only_if_they_agree(bank, scorer, final_scorer, monkeypatch):
+    operators = Counter(node.op_type for node in onnx.load_model_from_string(final_scorer.encoder.graph).graph.node)
+    assert (operators["QLinearConv"], operators["Conv"], operators["Pad"]) == (15, 4, 0)
     monkeypatch.setattr(eight_bits, "LEAST_AGREEMENT", 1.01)
-    assert train(checkpoints, final=True).graph == scorer.graph
+    batch = make_batch(bank(), 2, np.random.default_rng(0))
+    assert eight_bits.in_eight_bits(scorer.encoder.graph, batch, batch) == scorer.encoder.graph
 
 
-def test_distractors_get_a_kind_from_their_names(train, tmp_path):
+def test_the_graph_names_no_file_of_this_machine(scorer):
+    assert b".py" not in scorer.encoder.graph
+
+
+def test_distractors_get_a_kind_from_their_names(bank):
     extras = {"distractors": r"noise([01])", "synthesised": {"noise": {"steady": 1}}, "groups": [["buzz"]]}
-    assert train(tmp_path, **BRIEF, **extras).kinds == ("", "buzz", "whistle", "noise/0", "noise/1")
+    assert bank(**BRIEF, **extras).kinds == ["", "buzz", "whistle", "noise/0", "noise/1"]
 
 
 @pytest.mark.parametrize("shape", [(8, 30), (30, 8)])

@@ -63,7 +63,9 @@ def test_edited_groups_need_only_stage_3_and_kaldi_reads_the_archives(editing, k
     editing.edit("graph.toml", '["applause", "cheer"]', '["applause", "cheer", "siren"]')
     (editing.root / "egs/demo/conf/more.toml").write_text("output.frame_scores = true\ndecoding.max_delay = 600")
     assert "run again with --stage 3" in editing.run("--stage", 5, status=1)[1]
-    editing.run("--stage", 3, "--stop-stage", 5)
+    kept = {path: path.stat().st_mtime_ns for path in gmm.glob("context_frames/**/rows.npy")}
+    assert "Stage 6 took" in editing.run("--stage", 3)[1]
+    assert kept and kept == {path: path.stat().st_mtime_ns for path in gmm.glob("context_frames/**/rows.npy")}
     assert "siren" in load_model(gmm / "model").grammar.groups["entertainment"]
     assert (gmm / "graph/graph.fst.txt").read_text() != graph
     assert (gmm / "trained/model/arrays.npz").stat().st_mtime_ns == trained

@@ -12,13 +12,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kae.audio import write_audio
-from kae.data import DataDir, Utterance
+from kae.corpus import DataSet, LabelledRecording
+from kae.corpus.kaldi import read_data_set, write_data_set
+from kae.corpus.reading import read_training_data
 from kae.events import Event
 from kae.labels import read_labels, write_labels
 from kae.model import SHIPPED
-from kae.recipe.automatic import prepare_test, training_set
-from kae.recipe.sets import DataSet
-from kae.corpus.reading import read_training_data
+from kae.recipe.automatic import prepare_test
+from kae.training.sets import training_set
 
 EFFECTS = {
     "a.wav": [Event(1, 6, "dog"), Event(2, 3, "bell"), Event(5, 7, "dog"), Event(8, 8, "bell"), Event(9, 10.3, "dog")],
@@ -58,11 +59,14 @@ def corpus(tmp_path_factory):
 @settings(max_examples=40, deadline=None)
 @given(st.lists(st.text("a1-!%2 +~\1é", min_size=1, max_size=4), min_size=1, max_size=8))
 def test_any_speakers_suit_kaldi_and_read_back_in_the_order_of_the_clips(corpus, tmp_path_factory, speakers):
-    utterances = [Utterance(f"u{n}", "r", n, n + 1, "dog", speaker) for n, speaker in enumerate(speakers)]
-    data_set = DataSet(DataDir({"r": corpus / "a.wav", "unlabelled": corpus / "calm.wav"}, utterances))
-    data_set.write(folder := tmp_path_factory.mktemp("set"))
+    recordings = [
+        LabelledRecording(f"r{n}", corpus / "a.wav", [Event(0, 2, "dog"), Event(1, 3, "bell")], speaker)
+        for n, speaker in enumerate(speakers)
+    ]
+    recordings.append(LabelledRecording("unlabelled", corpus / "calm.wav", [], "unlabelled"))
+    write_data_set(DataSet(recordings), folder := tmp_path_factory.mktemp("set"))
     check_as_kaldi(folder)
-    assert DataSet.read(folder).data == data_set.data
+    assert read_data_set(folder).recordings == recordings
 
 
 @pytest.mark.parametrize("name", ["test", "dev", "train"])
@@ -73,9 +77,9 @@ def test_stage_5_scores_the_labels_as_they_were_given(root, corpus, kae, tmp_pat
         data_set = training_set(read_training_data(corpus, ["rain"]), 8000, tmp_path / "audio")
         truth = {key: events for key, events in EFFECTS.items() if key != "mute.wav"}
     if name == "dev":
-        data_set = data_set.only([u for u in data_set.data.utterances if u.start < 7])
+        data_set = data_set.only([each for each in data_set.examples if each.event.onset < 7])
         options = ["--regions", tmp_path / "score/regions.tsv"]
-    replace(data_set, backgrounds=["background", "rain"]).write(tmp_path / "data")  # as stage 0 does
+    write_data_set(replace(data_set, backgrounds=["background", "rain"]), tmp_path / "data")  # as stage 0 does
     check_as_kaldi(tmp_path / "data")
     write_labels(tmp_path / "truth.tsv", truth)
     write_labels(tmp_path / "events.tsv", {str(corpus / key): events for key, events in DETECTED.items()})
@@ -87,7 +91,6 @@ def test_stage_5_scores_the_labels_as_they_were_given(root, corpus, kae, tmp_pat
         folder=tmp_path,
         egs=Path("own"),
         acoustic="gmm",
-        conf=SimpleNamespace(sounds=SimpleNamespace(backgrounds=["background", "rain"])),
     )
     list(runpy.run_path(str(root / "local/5_score.py"))["score"](run, tmp_path))
 
@@ -96,7 +99,10 @@ def test_stage_5_scores_the_labels_as_they_were_given(root, corpus, kae, tmp_pat
 
     staged = json.loads((tmp_path / "score/score.json").read_text())
     again, own = scored(tmp_path / "score/reference.tsv"), scored(tmp_path / "truth.tsv")
-    assert read_labels(tmp_path / "score/reference.tsv")[str(corpus / "a.wav")] == EFFECTS["a.wav"]
+    assert (
+        read_labels(tmp_path / "score/reference.tsv")[str(corpus / "a.wav")]
+        == EFFECTS["a.wav"][: 3 if name == "dev" else 5]
+    )
     directory = json.loads(kae("score", tmp_path / "data", tmp_path / "events.tsv", "--json")[1])
     for kind in ("frame", "segment", "event"):
         assert again[kind] == directory[kind] == staged[kind]

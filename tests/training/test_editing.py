@@ -7,20 +7,19 @@ import pytest
 import kae
 from kae.augment.synthesis import backgrounds
 from kae.errors import KaeError
-from kae.gmm.selection import learn_selection
 from kae.model.description import describe
 from kae.search.grammar import Grammar
-from kae.training import rehearsal
-from kae.training.columns import only_columns, with_mixtures
+from kae.training import variants
+from kae.training.clustering import learn_selection
 
 STORED = Path(__file__).parent / "stored"
 
 
 @pytest.fixture(scope="module", autouse=True)
-def short_rehearsal():
+def few_variants():
     with pytest.MonkeyPatch.context() as patch:
         for name, value in {"VARIANTS": 60, "SOUNDTRACKS": 2, "BEDS": (backgrounds.steady,)}.items():
-            patch.setattr(rehearsal, name, value)
+            patch.setattr(variants, name, value)
         yield
 
 
@@ -70,10 +69,10 @@ def test_gaussian_selection_survives_new_and_lost_columns(trained):
     frames = np.random.default_rng(0).normal(size=(300, len(scorer.standardise.mean))).astype(np.float32)
     scorer = replace(scorer, selection=learn_selection(scorer.bank, frames))
     before = scorer.selection.scores(scorer.bank, frames)
-    more = with_mixtures(scorer, scorer.bank.mixtures[:1])
+    more = scorer.with_mixtures(scorer.bank.mixtures[:1])
     expected = np.hstack([before, scorer.bank.scores(frames)[:, :1]])
     assert np.allclose(more.selection.scores(more.bank, frames), expected)
-    fewer = only_columns(replace(trained.model, scorer=scorer), np.arange(scorer.columns) > 0)
+    fewer = scorer.only(np.arange(scorer.columns) > 0)
     assert np.allclose(fewer.selection.scores(fewer.bank, frames), before[:, 1:])
 
 

@@ -7,9 +7,9 @@ from scipy.optimize import approx_fprime
 from scipy.special import log_softmax
 
 import kae
-from kae.features.spectrum import Framing
 from kae.encoders.pooled import BANDS, COLUMNS, SILENT_POWER, PooledFrontEnd
-from kae.mlp.perceptron import PerceptronSettings, fit_perceptron, gradients
+from kae.features.spectrum import Framing
+from kae.training.backpropagation import PerceptronSettings, fit_perceptron, gradients
 
 STORED = Path(__file__).parent / "stored"
 
@@ -46,7 +46,7 @@ def test_the_widest_pools_are_plain_means_and_a_cut_changes_nothing():
     whole = front_end.expand(features)
     groups = (features[:, :BANDS] + SILENT_POWER).reshape(400, -1, 4).sum(2)
     assert np.allclose(whole[200, -20:], np.log([*groups[233:265].mean(0), *groups[136:168].mean(0)]), atol=1e-5)
-    back, ahead = front_end.context
+    back, ahead = front_end.timing.context
     assert np.array_equal(front_end.expand(features[200 - back : 201 + ahead])[back], whole[200])
 
 

@@ -26,10 +26,10 @@ def recipe(root, tmp_path, toys):
     shutil.copytree(root / "egs/custom", egs)
     write_labels(corpus / "events.tsv", toys.write_scenes(corpus, labels=["beep", "rise"]))  # too few to hold out
 
-    def run(first, last, settings=""):
+    def run(first, last, settings="", **environment):
         (egs / "conf/settings.toml").write_text(SMALL + settings)
         words = ["--egs", egs, "--corpus", corpus, "--work", work, "--stage", first, "--stop-stage", last, "--nj", 1]
-        environment = os.environ | {"KAE_PYTHON": sys.executable}
+        environment = os.environ | {"KAE_PYTHON": sys.executable} | environment
         return subprocess.run([root / "run.sh", *map(str, words)], env=environment, capture_output=True, text=True)
 
     return SimpleNamespace(run=run, work=work)
@@ -40,6 +40,21 @@ def test_a_setting_that_is_taken_back_leaves_the_model_with_its_groups(recipe):
     assert recipe.run(2, 2, "tuning.gmm.rounds = 1").returncode == 0
     assert recipe.run(2, 3).returncode == 0
     assert load_model(recipe.work / "gmm/model").grammar.groups == {"toys": ["beep", "rise"]}
+
+
+def test_only_an_edit_to_its_own_code_repeats_a_training(recipe, root, tmp_path):
+    package = shutil.copytree(root / "kae", tmp_path / "edited/kae")
+
+    def trains_after_editing(*names):
+        for name in names:
+            (package / name).write_text((package / name).read_text() + "# edited\n")
+        messages = recipe.run(0, 2, PYTHONPATH=str(package.parent)).stderr
+        assert "Stage 2" in messages
+        return "Stage 2 took" in messages
+
+    assert trains_after_editing()
+    assert not trains_after_editing("report/pages.py", "labels/edl.py", "contexts/finder.py", "training/editing.py")
+    assert trains_after_editing("training/hmm.py")
 
 
 def test_a_setting_at_its_default_overrides_a_choice(recipe):

@@ -11,10 +11,10 @@ import pytest
 import kae
 from kae import storage
 from kae.audio import read_audio, write_audio
-from kae.files import locked
 from kae.jobs import Runner
+from kae.jobs.scratch import scratch_folder
 from kae.labels import write_labels
-from kae.recipe import automatic, training
+from kae.training import sets, trainers
 
 ALONE = Runner(jobs=1)
 
@@ -27,6 +27,13 @@ def test_it_finds_its_sounds_at_their_times_and_nothing_in_silence(toys, trained
     assert np.allclose(*([(e.onset, e.offset) for e in own] for own in (found, truth)), atol=0.13)
     assert trained.held_out
     assert detector.detect(np.zeros(3 * toys.rate), toys.rate) == []
+
+
+def test_the_api_trains_the_same_model_on_threads_and_never_forks(toys, scenes, trained, tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "fork", lambda: pytest.fail("it forked"))
+    kae.train(scenes, tmp_path / "a", acoustic=trained.model.scorer.kind, settings=toys.quick, runner=Runner(jobs=3))
+    kae.save_model(trained.model, tmp_path / "b")
+    assert storage.read_header(tmp_path / "a") == storage.read_header(tmp_path / "b")
 
 
 def test_a_sound_that_repeats_without_a_pause_is_counted_live_and_in_files(toys, tmp_path):
@@ -44,7 +51,7 @@ def test_a_sound_that_repeats_without_a_pause_is_counted_live_and_in_files(toys,
 
 def test_one_clip_of_one_sound_and_no_background_trains_with_warnings(toys, tmp_path, kae, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    monkeypatch.setattr(automatic, "STAND_INS", [(make, 2, sound) for make, _, sound in automatic.STAND_INS[:2]])
+    monkeypatch.setattr(sets, "STAND_INS", [(make, 2, sound) for make, _, sound in sets.STAND_INS[:2]])
     label, data, model = "=SUM(A1) <b> 'é' $x", tmp_path / "-my [sounds]", tmp_path / "a model"
     (toys.write_clips(data, ["rise"], 1) / "rise").rename(data / label)
     (tmp_path / "quick.toml").write_text("[augmentation]\nminutes = 1\n[mlp]\nvariants = 1\nperceptron.hidden = [24]")
@@ -63,7 +70,7 @@ def test_one_clip_of_one_sound_and_no_background_trains_with_warnings(toys, tmp_
 @pytest.mark.parametrize("saves_that_succeed", [1, 2, 3])
 def test_after_a_full_disk_a_rerun_does_only_the_rest(toys, scenes, tmp_path, monkeypatch, saves_that_succeed):
     kae.train(scenes, tmp_path / "undisturbed", settings=toys.quick, runner=ALONE)
-    save, learn, saves, lessons = np.savez, training.train_perceptron, [], []
+    save, learn, saves, lessons = np.savez, trainers.train_perceptron, [], []
 
     def filling(*args, **options):
         saves.append(save(*args, **options))
@@ -74,7 +81,7 @@ def test_after_a_full_disk_a_rerun_does_only_the_rest(toys, scenes, tmp_path, mo
     with pytest.raises(OSError, match="No space"):
         kae.train(scenes, tmp_path / "model", settings=toys.quick, runner=ALONE)
     assert not (tmp_path / "model").exists()
-    monkeypatch.setattr(training, "train_perceptron", lambda *args: lessons.append(1) or learn(*args))
+    monkeypatch.setattr(trainers, "train_perceptron", lambda *args: lessons.append(1) or learn(*args))
     kae.train(scenes, tmp_path / "model", settings=toys.quick, runner=ALONE)
     assert len(lessons) == (saves_that_succeed < 3)
     assert storage.read_header(tmp_path / "model") == storage.read_header(tmp_path / "undisturbed")
@@ -108,7 +115,7 @@ def test_the_output_never_replaces_the_data_or_meets_another_run(kae, scenes, tm
     for output in (scenes, scenes / "events.tsv"):
         assert kae("train", scenes, "-o", output)[0] == 2
     assert (scenes / "events.tsv").is_file()
-    with locked(tmp_path / ".busy.model"):
+    with scratch_folder(tmp_path / ".training.model", "other"):
         assert "another run" in kae("train", scenes, "-o", tmp_path / "model")[2]
 
 

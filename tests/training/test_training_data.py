@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kae.audio import write_audio
+from kae.audio import read_audio, write_audio
+from kae.corpus.reading import read_training_data
 from kae.data import DataDir, Utterance
 from kae.errors import KaeError
 from kae.events import Event
 from kae.labels import write_labels
-from kae.recipe.automatic import training_set
+from kae.spans.events import covered, flatten, within
 from kae.training.choices import choose_settings
-from kae.corpus.reading import read_training_data
-from kae.spans.events import flatten, within
+from kae.training.sets import training_set
 
 
 def spans(data):
@@ -67,7 +67,7 @@ def test_an_empty_label_file_is_no_events_and_a_missing_one_is_no_labels(toys, t
     (tmp_path / "take1.txt").write_text("")
     data = read_training_data(tmp_path)
     assert spans(data) == [[(1, 1.5, "beep")], []]
-    assert [span.label for span in data.filled(data.recordings[1])] == ["background"]
+    assert [span.label for span in data.filled.exclusive_events["take1.wav"]] == ["background"]
     assert "left out take2.wav" in caplog.text
 
 
@@ -76,7 +76,7 @@ def test_regions_limit_the_labels_and_the_background(toys, tmp_path, caplog):
     (tmp_path / "take0.txt").write_text("1\t2\tbeep\n5\t6\tbeep\n")
     (tmp_path / "regions.tsv").write_text("filename\tonset\toffset\ntake0.wav\t1.5\t3\n")
     data = read_training_data(tmp_path)
-    assert data.filled(data.recordings[0]) == [Event(1.5, 2, "beep"), Event(2, 3, "background")]
+    assert data.filled.exclusive_events["take0.wav"] == [Event(1.5, 2, "beep"), Event(2, 3, "background")]
     assert "1 labels that lie outside its regions" in caplog.text
 
 
@@ -117,7 +117,7 @@ def test_untidy_class_folders_give_the_tidy_result_with_warnings(toys, tmp_path,
     for folder in ("rise", "mute"):
         write_audio(tmp_path / folder / "zeros.wav", np.zeros(800), toys.rate)
     data = read_training_data(tmp_path)
-    assert (data.effects, data.backgrounds, len(data.recordings)) == (["beep", "rise"], ("noise",), 9)
+    assert (data.effects, data.backgrounds, len(data.recordings)) == (["beep", "rise"], ["noise"], 9)
     for word in ("'Beep' as 'beep'", "empty: left out", "cover.jpg", "loose.wav", "zeros.wav", "'mute' is left out"):
         assert word in caplog.text
 
@@ -165,11 +165,31 @@ def test_flat_events_within_regions_cover_the_common_time_once(events, regions):
         assert covers[0] == all(covers[1:])
 
 
+@given(EVENTS, EVENTS, st.booleans())
+def test_covered_time_equals_a_count_of_seconds(events, others, same_label):
+    def is_covered(event, time):
+        return any(o.onset < time < o.offset and (o.label == event.label or not same_label) for o in others)
+
+    expected = [sum(is_covered(event, time + 0.5) for time in range(event.onset, event.offset)) for event in events]
+    assert covered(events, others, same_label=same_label).tolist() == expected
+
+
+def test_overlaps_stay_in_the_record_and_are_resolved_for_the_search(toys, tmp_path):
+    toys.write_scenes(tmp_path, 1)
+    (tmp_path / "take0.txt").write_text("1\t4\trise\n2\t3\tbeep\n")
+    data = read_training_data(tmp_path)
+    assert data.recordings[0].events == [Event(1, 4, "rise"), Event(2, 3, "beep")]
+    assert data.exclusive_events["take0.wav"] == [Event(1, 2, "rise"), Event(2, 3, "beep"), Event(3, 4, "rise")]
+    whole = read_audio(tmp_path / "take0.wav", 8000)
+    assert np.array_equal(np.concatenate([clip.samples for clip in data.clips(8000)]), whole[8000:32000])
+    assert data.only(data.examples[1:2]).exclusive_events["take0.wav"] == [Event(2, 3, "beep")]
+
+
 def test_a_recording_that_the_contexts_do_not_name_is_unlabelled(scenes, tmp_path):
     data = shutil.copytree(scenes, tmp_path / "data")
     (data / "contexts.tsv").write_text("filename\tonset\toffset\tevent_label\ntake0.wav\t1\t5\tbusy\ntake1.wav\n")
-    contexts = training_set(read_training_data(data), 8000, tmp_path / "audio").contexts
-    assert contexts == {"take0": [Event(1, 5, "busy")], "take1": []}
+    recordings = training_set(read_training_data(data), 8000, tmp_path / "audio").recordings
+    assert [each.contexts for each in recordings] == [[Event(1, 5, "busy")], [], None, None]
 
 
 def test_labels_of_a_namesake_in_another_folder_draw_a_warning(toys, tmp_path, caplog):

@@ -10,20 +10,20 @@ from matplotlib.figure import Figure
 
 from kae.arrays import Floats
 from kae.audio import read_audio
-from kae.training.contexts.evaluation import compare
-from kae.training.contexts.examples import decode_all
 from kae.detection.detector import Detector
 from kae.files import replacing
-from kae.scorers import GmmScorer
 from kae.labels import Labels
 from kae.model import Model, load_model
-from papers.cai.baselines import best_by_frame, best_by_window, window_scores
-from papers.cai.systems import SIZES, SYSTEMS, Systems
+from kae.scorers import GmmScorer
 from kae.scoring import Measure, evaluation_text, frame_scores, score, table_text
 from kae.scoring.text import bin_names
 from kae.search.grammar import Grammar
 from kae.search.sounds import by_column
+from kae.training.contexts.evaluation import compare
+from kae.training.contexts.examples import decode_all
 from kae.training.tuning import Development
+from papers.cai.baselines import best_by_frame, best_by_window, window_scores
+from papers.cai.systems import SIZES, SYSTEMS, Systems
 
 DRAWS = 20
 WINDOW_BIASES = np.arange(-3, 3.1, 0.25)
@@ -79,7 +79,9 @@ def mixture_sizes(systems: Systems, plots: Path) -> Iterator[str]:
 def effect_counts(systems: Systems, plots: Path) -> Iterator[str]:
     """The effects that are not drawn stay in the audio, where they count as background."""
     counts, rng = range(1, len(systems.effects) + 1), np.random.default_rng(0)
-    draws = [[tuple(sorted(rng.choice(systems.effects, count, replace=False))) for _ in range(DRAWS)] for count in counts]
+    draws = [
+        [tuple(sorted(rng.choice(systems.effects, count, replace=False))) for _ in range(DRAWS)] for count in counts
+    ]
     curves, columns = {}, []
     for name in ("C", "D"):
         model, test = systems.tested(name)
@@ -97,7 +99,10 @@ def effect_counts(systems: Systems, plots: Path) -> Iterator[str]:
 
 def context_engines(systems: Systems, plots: Path) -> Iterator[str]:
     test = systems.run.sets["test"]()
-    for name, folder in (("the recipe's mixtures", systems.run.folder / "model"), ("E", network_folder(systems.run.work))):
+    for name, folder in (
+        ("the recipe's mixtures", systems.run.folder / "model"),
+        ("E", network_folder(systems.run.work)),
+    ):
         detector = Detector(folder)
         if detector.model.contexts:
             decoded = decode_all(detector, test.recordings, systems.run.runner)
@@ -144,16 +149,11 @@ def _with_only(
     systems: Systems, model: Model, test: Development, effects: Sequence[str], transitions: Literal["groups", "counted"]
 ) -> Measure:
     assert isinstance(model.scorer, GmmScorer)
-    owners, mixtures = column_owners(model.sounds), model.scorer.bank.mixtures
-    kept = [index for index, sound in enumerate(model.sounds) if sound.background or sound.name in effects]
-    hmms = {
-        model.names[index]: Hmm(
-            model.sounds[index].topology, tuple(mixtures[c] for c in np.flatnonzero(owners == index))
-        )
-        for index in kept
-    }
-    smaller = systems.joined(with_tuning_of(assemble(model.scorer.standardise, hmms, systems.backgrounds), model), transitions)
-    scores = {key: own.compress(np.isin(owners, kept), axis=1) for key, own in test.scores.items()}
+    sounds = tuple(sound for sound in model.sounds if sound.background or sound.name in effects)
+    kept = by_column(model.sounds, [sound in sounds for sound in model.sounds])
+    smaller = replace(model, scorer=model.scorer.only(kept), sounds=sounds, grammar=Grammar())
+    smaller = systems.joined(smaller, transitions)
+    scores = {key: own.compress(kept, axis=1) for key, own in test.scores.items()}
     return frame_scores(
         test.reference, replace(test, scores=scores).detect(smaller), labels=effects, allow_absent=True
     ).macro

@@ -11,14 +11,14 @@ import numpy as np
 from kae.arrays import Floats
 from kae.data.archives import read_scp
 from kae.gmm.bank import MixtureBank
-from kae.training.hmm import Hmm
+from kae.jobs.scratch import once
 from kae.labels import Labels
 from kae.model import Model, load_model, save_model
-from kae.training.sets import learnt_from
 from kae.recipe.run import Run
 from kae.search.grammar import Grammar, count_transitions
-from kae.training.mixtures import HmmJob, StandardisedFrames, assemble, load_hmm, mixture_scorer
-from kae.jobs.scratch import once
+from kae.training.hmm import Hmm
+from kae.training.mixtures import HmmJob, StandardisedFrames, assemble, load_hmm
+from kae.training.sets import learnt_from
 from kae.training.tuning import Development, TuningSettings, tune, with_durations, with_tuning_of
 
 POOLED = "background"
@@ -79,7 +79,7 @@ class Systems:
         standardised = self._frames(system, trained_on)
         folders = self._grow(standardised, system, trained_on, backgrounds, size)
         hmms = {label: load_hmm(folder) for label, folder in folders.items()}
-        model = assemble(mixture_scorer(standardised.standardise, hmms), hmms, backgrounds)
+        model = assemble(standardised.standardise, hmms, backgrounds)
         # The paper has minimum durations, and no duration models.
         model = with_durations(model, (example.event for example in standardised.data.examples))
         model = replace(model, sounds=tuple(replace(sound, duration=None) for sound in model.sounds))
@@ -106,7 +106,9 @@ class Systems:
             mixed = learnt_from(name, self.run.sets)
             plain = replace(self.run.conf.features, delta_span=0.0, spread_span=0.0, contrast_span=0.0)
             front_end = replace(plain, features=system.features)
-            self._standardised[system.features, name] = StandardisedFrames.of(self.run.sets[mixed](), self.features(mixed), front_end)
+            self._standardised[system.features, name] = StandardisedFrames.of(
+                self.run.sets[mixed](), self.features(mixed), front_end
+            )
         standardised = self._standardised[system.features, name]
         if not system.pooled:
             return standardised

@@ -20,7 +20,7 @@ def engine(studio: Studio) -> Floats:
     orders[1::2] *= studio.gain(0, 6)
     firing = studio.tone(revs, orders, aligned=studio.chance(0.5))
     rasp = studio.white(time) * (0.5 + np.abs(firing)) * studio.gain(-24, -5)
-    sound = firing * (1 + studio.wander(time, 40) * studio.rng.uniform(0, 0.25)) + rasp
+    sound: Floats = firing * (1 + studio.wander(time, 40) * studio.rng.uniform(0, 0.25)) + rasp
     sound = studio.shape(sound, studio.between(40, 250), studio.between(200, 1500), studio.rng.uniform(0.8, 2), 4)
     return np.tanh(sound * studio.between(0.1, 1))
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kae.contexts.engines.kinds import LOW_LEVEL
-from kae.training.contexts.examples import Decoded
 from kae.contexts.finder import ContextFinder
 from kae.contexts.model import ContextModel
 from kae.contexts.revision import Reviser
@@ -12,6 +11,7 @@ from kae.contexts.settings import EngineName
 from kae.detection.detector import Detector
 from kae.labels import Labels
 from kae.scoring import Scores, context_scores, frame_scores, scores_text, table_text
+from kae.training.contexts.examples import Decoded
 
 NBEST = 10
 RESAMPLES = 1000

@@ -8,15 +8,15 @@ from functools import partial
 import numpy as np
 
 from kae.arrays import Bools, Floats, Ints
-from kae.corpus import LabelledRecording
-from kae.jobs import Runner
 from kae.contexts.grouping import Span, group
 from kae.contexts.scheme import CONFIDENCE, Evidence, Scheme
 from kae.contexts.settings import MAX_NODES, UNKNOWN, ContextSettings
 from kae.contexts.stretches import Listener, Stretch
+from kae.corpus import LabelledRecording
 from kae.detection.detector import Detector
 from kae.errors import KaeError, unknown_name
 from kae.events import NO_CATEGORY, Event
+from kae.jobs import Runner
 from kae.model import Model
 
 TRUE_CONFIDENCE = (0.7, 1.0)  # the range from which true effects are given one
@@ -78,7 +78,9 @@ class ContextExamples:
 
     def take(self, rows: Ints) -> "ContextExamples":
         spans = [self.spans[row] for row in rows]
-        return ContextExamples(self.recordings[rows], self.detected[rows], spans, self.evidence.take(rows), self.truth[rows])
+        return ContextExamples(
+            self.recordings[rows], self.detected[rows], spans, self.evidence.take(rows), self.truth[rows]
+        )
 
 
 def _versions(recording: Decoded, scheme: Scheme) -> Iterator[Stretch]:

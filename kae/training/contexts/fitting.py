@@ -1,6 +1,5 @@
 """Trains every engine, and settles thresholds, the default engine and revision by cross-validation."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -9,11 +8,9 @@ from itertools import product
 
 import numpy as np
 
-from kae.messages import log
 from kae.arrays import Floats, Ints
 from kae.contexts.context import Context
 from kae.contexts.engines.kinds import LOW_LEVEL, Engine, fit_engine
-from kae.training.contexts.examples import ContextExamples, Decoded, effects_inside, scheme_for
 from kae.contexts.model import ContextModel
 from kae.contexts.revision import revised_scores
 from kae.contexts.scheme import Scheme
@@ -22,9 +19,10 @@ from kae.corpus.splits import deal_folds
 from kae.detection.decoder import Decoder
 from kae.errors import KaeError
 from kae.events import NO_CATEGORY
+from kae.messages import log
 from kae.model import Model
 from kae.scoring import Scores, context_scores, frame_scores, table_text
-
+from kae.training.contexts.examples import ContextExamples, Decoded, effects_inside, scheme_for
 
 FOLDS = 4
 THRESHOLDS = (0.5, 0.6, 0.4, 0.7, 0.3, 0.8, 0.9, 0.95)
@@ -65,7 +63,9 @@ class TrainedContexts:
         return table_text(rows)
 
 
-def fit_contexts(detector: Model, decoded: Sequence[Decoded], settings: ContextSettings | None = None) -> TrainedContexts:
+def fit_contexts(
+    detector: Model, decoded: Sequence[Decoded], settings: ContextSettings | None = None
+) -> TrainedContexts:
     """`detector` is the model that heard the recordings. The result suits any model with the same sounds."""
     scheme = scheme_for(detector, settings or ContextSettings(), decoded)
     examples = ContextExamples.of(scheme, decoded)

@@ -1,25 +1,23 @@
 """Learns contexts for a detector from recordings and their `contexts.tsv`."""
 
-import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from kae.messages import log
 from kae.audio import probe
+from kae.contexts.settings import ContextSettings
 from kae.corpus import LabelledRecording
+from kae.detection.detector import Detector
+from kae.errors import KaeError
 from kae.jobs import Runner
+from kae.labels import Labels, match_recordings, read_labels
+from kae.labels.names import names_conflict
+from kae.messages import log
+from kae.model import Model
 from kae.storage import Stored
 from kae.training.contexts.examples import check_labels, decode_all
 from kae.training.contexts.fitting import fit_contexts
-from kae.contexts.settings import ContextSettings
-from kae.detection.detector import Detector
-from kae.errors import KaeError
-from kae.labels import Labels, match_recordings, read_labels
-from kae.labels.names import names_conflict
-from kae.model import Model
-
 
 
 def train_contexts(

@@ -9,12 +9,12 @@ import numpy as np
 
 from kae.arrays import Bools, Floats
 from kae.augment.clips import active_spans, source_weights
-from kae.corpus import Clip
-from kae.corpus.splits import by_label
 from kae.augment.synthesis import SYNTHESISERS, Studio
 from kae.augment.transforms import change_speed, reverberate
-from kae.errors import KaeError, unknown_name
+from kae.corpus import Clip
+from kae.corpus.splits import by_label
 from kae.encoders.spectra import NetworkFrontEnd
+from kae.errors import KaeError, unknown_name
 from kae.spans.frames import frames_of
 from kae.training.network.settings import NetSettings
 

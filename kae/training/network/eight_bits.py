@@ -1,6 +1,5 @@
 """Turns a network's convolutions to 8-bit arithmetic, which runs about 1.7 times as fast."""
 
-import logging
 import tempfile
 from pathlib import Path
 
@@ -8,11 +7,10 @@ import numpy as np
 import onnx
 from onnxruntime import quantization
 
-from kae.messages import log
 from kae.arrays import Floats
 from kae.encoders.runtime import Runtime
+from kae.messages import log
 from kae.training.network.examples import Batch
-
 
 LEAST_AGREEMENT = 0.98
 

@@ -129,9 +129,7 @@ class _SpectralMixer(Augmenter):
         """The effects to draw from: all, or those of one group."""
         groups = self.bank.settings.groups
         if groups and self.chance(GROUP_CHANCE):
-            return [
-                self.bank.effects[self.bank.sounds.index(label)] for label in self.pick(groups)
-            ]
+            return [self.bank.effects[self.bank.sounds.index(label)] for label in self.pick(groups)]
         return self.bank.effects
 
     def _distractor(self) -> Variant:

@@ -1,6 +1,5 @@
 """Trains a network on mixtures of clips."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,12 +7,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from kae.messages import log
 from kae.arrays import Floats
-from kae.errors import KaeError
 from kae.corpus import DataSet
 from kae.encoders.network import Network
 from kae.encoders.runtime import Runtime
+from kae.errors import KaeError
+from kae.messages import log
+from kae.progress import progress
 from kae.scorers import NetScorer, Scorer
 from kae.scorers.sample import EmbeddingSample
 from kae.training.network.architecture import REACH, ConvNet
@@ -23,8 +23,6 @@ from kae.training.network.examples import ROWS, make_batch
 from kae.training.network.export import to_onnx
 from kae.training.network.learner import Learner
 from kae.training.network.settings import NetSettings
-from kae.progress import progress
-
 
 WARM_UP_STEPS = 40
 DECAY_SHARE = 0.7  # of the steps, over which the learning rate falls to 0

@@ -10,8 +10,8 @@ from torch.nn.functional import cross_entropy
 
 from kae.arrays import Floats
 from kae.files import replacing
-from kae.training.network.examples import Batch
 from kae.training.network.architecture import ConvNet
+from kae.training.network.examples import Batch
 from kae.training.network.optimiser import Muon
 from kae.training.network.settings import NetSettings
 
