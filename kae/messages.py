@@ -1,7 +1,7 @@
 """kae's one logger, and a way to hold its warnings back that affects no other thread."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -28,3 +28,8 @@ def _is_shown(record: logging.LogRecord) -> bool:
 
 
 log.addFilter(_is_shown)
+
+
+def listed(names: Sequence[object], most: int = 1) -> str:
+    """Name the first few, and count the rest."""
+    return ", ".join(map(str, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")

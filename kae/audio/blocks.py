@@ -36,8 +36,8 @@ class ArrayStream:
     def parts(self) -> Iterator[Block]:
         frames = max(_ARRAY_BLOCK // 16, _ARRAY_BLOCK * len(self._samples) // max(1, self._samples.size))
         for start in range(0, len(self._samples), frames):
-            yield from self._conditioner.push_parts(self._samples[start : start + frames])
-        yield from self._conditioner.flush_parts()
+            yield from self._conditioner.push(self._samples[start : start + frames])
+        yield from self._conditioner.flush()
 
 
 Stream = AudioStream | ArrayStream

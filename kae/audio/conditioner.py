@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from kae.arrays import Floats
-from kae.audio.downmix import Block, Downmix, mono
+from kae.audio.downmix import Block, Downmix
 from kae.errors import KaeError
 from kae.messages import log
 
@@ -13,8 +13,6 @@ MIN_RATE, MAX_RATE = 1000, 1_000_000
 MAX_CHANNELS = 64
 # Far above full scale, even for floats that hold 16-bit values; squares of squares of it still fit a float32.
 MAX_AMPLITUDE = 1e5
-
-_NOTHING = np.zeros(0, np.float32)
 
 
 def check_format(rate: int, channels: int, name: str) -> None:
@@ -37,16 +35,8 @@ class Conditioner:
         self._warned = False
         self._resampler: Any = None
 
-    def push(self, block: Floats) -> Floats:
+    def push(self, block: Floats) -> list[Block]:
         """Take samples as [frame] or [frame, channel]: floats in -1..1, or integers over their type's whole range."""
-        return _joined(self.push_parts(block))
-
-    def flush(self) -> Floats:
-        """Give what was held back. Nothing may be pushed afterwards."""
-        return _joined(self.flush_parts())
-
-    def push_parts(self, block: Floats) -> list[Block]:
-        """As `push`, but several channels come with their parts."""
         block = np.asarray(block)
         if block.ndim not in (1, 2):
             raise KaeError(f"{self._name}: expected samples as [frame] or [frame, channel], found shape {block.shape}")
@@ -59,8 +49,9 @@ class Conditioner:
             self._set_channels(block.shape[1])
         return self._convert(self._as_floats(block if self._downmix else block[:, self._channel or 0]), last=False)
 
-    def flush_parts(self) -> list[Block]:
-        return self._convert(np.zeros((0, self._channels or 1), np.float32) if self._downmix else _NOTHING, last=True)
+    def flush(self) -> list[Block]:
+        """Give what was held back. Nothing may be pushed afterwards."""
+        return self._convert(np.zeros((0, self._channels or 1) if self._downmix else 0, np.float32), last=True)
 
     def _set_channels(self, channels: int) -> None:
         if self._channels is not None:
@@ -100,7 +91,3 @@ class Conditioner:
         if self._resampler:
             samples = self._resampler.resample_chunk(samples, last)
         return [*self._downmix.push(samples, last)] if self._downmix else [samples]
-
-
-def _joined(blocks: list[Block]) -> Floats:
-    return mono(blocks[0]) if len(blocks) == 1 else np.concatenate([_NOTHING, *map(mono, blocks)])

@@ -31,7 +31,7 @@ class AudioInfo:
     depth: Depth = "FLOAT"  # what holds its samples without loss; lossy codecs give floats, which may pass full scale
 
 
-class Decoder(Protocol):
+class AudioDecoder(Protocol):
     info: AudioInfo
 
     def pieces(self, start: int) -> Iterator[Piece]:

@@ -4,14 +4,14 @@ from contextlib import ExitStack
 
 from kae.audio import ogg
 from kae.audio.bytestream import ByteStream
-from kae.audio.decoder import Decoder
+from kae.audio.decoder import AudioDecoder
 from kae.audio.mp4 import with_holes_bridged
 from kae.audio.sources import seekable_if_needed
 from kae.audio.wav import open_wav
 from kae.errors import KaeError
 
 
-def open_decoder(stream: ByteStream, track: int | None, cleanup: ExitStack) -> Decoder:
+def open_decoder(stream: ByteStream, track: int | None, cleanup: ExitStack) -> AudioDecoder:
     """FFmpeg reads everything; the others are quicker or more thorough on some common files."""
     signature = stream.peek(4)
     if not signature:

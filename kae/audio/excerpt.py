@@ -17,7 +17,7 @@ _LONGEST_RIFF = 0x7FFF0000  # readers take longer lengths for placeholders
 
 
 @dataclass
-class _Stretch:
+class _Section:
     """Samples of one format."""
 
     time: float
@@ -42,23 +42,23 @@ class Spool:
     def __init__(self, file: IO[bytes], depth: Depth) -> None:
         self._file = file
         self._depth = depth
-        self._stretches: list[_Stretch] = []
+        self._sections: list[_Section] = []
 
     @property
     def end(self) -> float:
-        return self._stretches[-1].end if self._stretches else 0.0
+        return self._sections[-1].end if self._sections else 0.0
 
     def add(self, rate: int, block: Floats, wanted_from: float = 0.0) -> None:
         """A block that ends before `wanted_from` seconds only moves the time on."""
-        last = self._stretches[-1] if self._stretches else None
+        last = self._sections[-1] if self._sections else None
         if not last or (last.rate, last.channels, last.number_type) != (rate, block.shape[1], block.dtype):
-            self._stretches.append(last := _Stretch(self.end, self._file.tell(), rate, block.shape[1], block.dtype))
+            self._sections.append(last := _Section(self.end, self._file.tell(), rate, block.shape[1], block.dtype))
         last.frames += len(block)
         if last.end > wanted_from:
             self._file.write(block.tobytes())
             return
         last.offset = -last.frames * last.frame_bytes
-        self._stretches = [last]
+        self._sections = [last]
         if self._file.tell():
             self._file.seek(0)
             self._file.truncate()
@@ -66,7 +66,7 @@ class Spool:
     def write_wav(self, path: Path, onset: float, offset: float) -> None:
         """Where the format changes within the excerpt, it gets the highest rate and the most channels."""
         self._file.flush()
-        parts = [part for part in self._stretches if part.time < offset and part.end > onset] or self._stretches[-1:]
+        parts = [part for part in self._sections if part.time < offset and part.end > onset] or self._sections[-1:]
         rate, channels = max(part.rate for part in parts), max(part.channels for part in parts)
         depth = self._depth
         if not all(self._fits(part, rate, onset, offset) for part in parts):
@@ -81,7 +81,7 @@ class Spool:
             file.seek(0)
             file.write(_header(rate, channels, depth, size))
 
-    def _fits(self, part: _Stretch, rate: int, onset: float, offset: float) -> bool:
+    def _fits(self, part: _Section, rate: int, onset: float, offset: float) -> bool:
         """The stated depth may be too little: FFmpeg does not tell 24 bits from 32, and joined files may differ."""
         if self._depth in ("FLOAT", "DOUBLE"):
             return True
@@ -90,7 +90,7 @@ class Spool:
         exact = (np.array_equal(block, block.round().clip(-full_scale, full_scale - 1)) for block in scaled)
         return part.rate == rate and all(exact)
 
-    def _blocks(self, part: _Stretch, onset: float, offset: float) -> Iterator[Floats]:
+    def _blocks(self, part: _Section, onset: float, offset: float) -> Iterator[Floats]:
         """As float64 in -1..1."""
         first, last = (min(max(0, round((time - part.time) * part.rate)), part.frames) for time in (onset, offset))
         step, number_type = BLOCK_SAMPLES // part.channels, part.number_type
@@ -102,7 +102,7 @@ class Spool:
             yield block.reshape(-1, part.channels)
 
 
-def _resampled(blocks: Iterator[Floats], part: _Stretch, rate: int) -> Iterator[Floats]:
+def _resampled(blocks: Iterator[Floats], part: _Section, rate: int) -> Iterator[Floats]:
     if part.rate == rate:
         yield from blocks
         return

@@ -14,7 +14,7 @@ from kae.audio.bytestream import ByteStream
 from kae.audio.container import Container
 from kae.audio.decoder import BLOCK_SAMPLES, AudioInfo, Depth, Piece, lost_times, silence
 from kae.audio.ending import Progress, has_lost_bytes, has_more_after
-from kae.audio.runs import JITTER, Gatherer, Run, side_by_side
+from kae.audio.runs import JITTER, Gatherer, TimedBlock, side_by_side
 from kae.audio.tracks import choose_tracks
 from kae.errors import KaeError
 from kae.messages import log
@@ -83,12 +83,12 @@ class FfmpegDecoder:
             )
         self._report_end(now, gaps_reported=bool(missing))
 
-    def _runs(self) -> Iterator[Run]:
+    def _runs(self) -> Iterator[TimedBlock]:
         if len(self._tracks) > 1:
             return side_by_side(self._runs_by_track(), len(self._tracks), self.info.rate)
         return (run for _, run in self._runs_by_track())
 
-    def _runs_by_track(self) -> Iterator[tuple[int, Run]]:
+    def _runs_by_track(self) -> Iterator[tuple[int, TimedBlock]]:
         numbers = {track.index: number for number, track in enumerate(self._tracks)}
         codecs = [track.codec_context for track in self._tracks]
         stated = 0.0 if self._input.format.name in _WRAPPING_CLOCKS else self.info.duration or 0.0

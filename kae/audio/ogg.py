@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise, takewhile
 
 from kae.audio.bytestream import ByteStream
-from kae.audio.decoder import Decoder, Piece, lost_times, without_first
+from kae.audio.decoder import AudioDecoder, Piece, lost_times, without_first
 from kae.messages import log
 
 _PAGE = b"OggS\0"
@@ -73,7 +73,7 @@ class ChainDecoder:
             with ExitStack() as cleanup:
                 yield from self._open(link, cleanup).pieces(0)
 
-    def _open(self, link: ByteStream, cleanup: ExitStack) -> Decoder:
+    def _open(self, link: ByteStream, cleanup: ExitStack) -> AudioDecoder:
         from kae.audio.ffmpeg import FfmpegDecoder
 
         link.position = 0

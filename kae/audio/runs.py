@@ -19,7 +19,7 @@ _MAX_LAG_SECONDS = 60  # of one track behind another in the file; beyond this it
 _NUMBER_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "flt": "f4", "dbl": "f8", "s64": "i8"}
 
 
-class Run(NamedTuple):
+class TimedBlock(NamedTuple):
     time: float
     rate: int
     block: np.ndarray  # [frame, channel]
@@ -41,7 +41,7 @@ class Gatherer:
         self._begin = 0.0
         self._room = 0
 
-    def add(self, frame: Any, lost_samples: int) -> list[Run]:
+    def add(self, frame: Any, lost_samples: int) -> list[TimedBlock]:
         """Give the runs that this frame ends. Without timestamps, the samples lost before it place it."""
         if self._tick is None:
             return self._append(frame, lost_samples / frame.sample_rate)
@@ -58,15 +58,15 @@ class Gatherer:
         self._doubted.append(frame)
         return self._release()
 
-    def finish(self) -> list[Run]:
+    def finish(self) -> list[TimedBlock]:
         """Give all that is held."""
         return self._release() + self._flush()
 
-    def _release(self) -> list[Run]:
+    def _release(self) -> list[TimedBlock]:
         frames, self._doubted = self._doubted, []
         return [run for frame in frames for run in self._append(frame, self._take_jump(frame))]
 
-    def _append(self, frame: Any, jump: float) -> list[Run]:
+    def _append(self, frame: Any, jump: float) -> list[TimedBlock]:
         rate, channels = frame.sample_rate, frame.layout.nb_channels
         shape, ended = (rate, frame.layout, frame.format.name), []
         if jump or self._room <= 0 or shape != self._shape:
@@ -82,11 +82,11 @@ class Gatherer:
         self.now += frame.samples / rate
         return ended
 
-    def _flush(self) -> list[Run]:
+    def _flush(self) -> list[TimedBlock]:
         if not (self._shape and self._fifo.samples):
             return []
         self._room = 0
-        return [Run(self._begin, self._shape[0], _as_array(self._fifo.read()))]
+        return [TimedBlock(self._begin, self._shape[0], _as_array(self._fifo.read()))]
 
     def _lead_of(self, frame: Any, seconds_ahead: float = 0.0) -> float:
         """How much later it is stamped than it is due."""
@@ -106,11 +106,11 @@ class Gatherer:
         return 0.0 if abs(jump) < JITTER else jump
 
 
-def side_by_side(runs: Iterable[tuple[int, Run]], channels: int, rate: int) -> Iterator[Run]:
+def side_by_side(runs: Iterable[tuple[int, TimedBlock]], channels: int, rate: int) -> Iterator[TimedBlock]:
     """Join the runs of mono tracks, each given with its channel, into runs of all the channels."""
     waiting: list[deque[tuple[int, np.ndarray]]] = [deque() for _ in range(channels)]  # first samples and samples
 
-    def take() -> Run:
+    def take() -> TimedBlock:
         heads = [queue[0] for queue in waiting if queue]
         begin = min(first for first, _ in heads)
         end = min(begin + BLOCK_SAMPLES // channels, *(first + len(samples) for first, samples in heads))
@@ -121,7 +121,7 @@ def side_by_side(runs: Iterable[tuple[int, Run]], channels: int, rate: int) -> I
                 block[first - begin :, channel] = samples[: end - first]
                 if first + len(samples) > end:
                     queue.appendleft((end, samples[end - first :]))
-        return Run(begin / rate, rate, block)
+        return TimedBlock(begin / rate, rate, block)
 
     def longest_wait() -> float:
         return max(sum(len(samples) for _, samples in queue) for queue in waiting) / rate

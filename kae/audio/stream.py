@@ -13,10 +13,11 @@ import numpy as np
 from kae.arrays import Floats
 from kae.audio.bytestream import ByteStream
 from kae.audio.conditioner import Conditioner, check_format
-from kae.audio.decoder import AudioInfo, Decoder
+from kae.audio.decoder import AudioDecoder, AudioInfo
 from kae.audio.decoders import open_decoder
 from kae.audio.downmix import Block, mono
 from kae.audio.sources import Source, open_bytes
+from kae.audio.tape import Tape
 from kae.errors import KaeError
 from kae.events import Timeline
 from kae.files import replacing
@@ -38,7 +39,7 @@ DEFAULT_OPTIONS = AudioOptions()
 class AudioStream:
     """Iterate once for blocks of mono float32 samples at `rate`. Do not write to the blocks."""
 
-    def __init__(self, stream: ByteStream, decoder: Decoder, rate: int | None, channel: int | None) -> None:
+    def __init__(self, stream: ByteStream, decoder: AudioDecoder, rate: int | None, channel: int | None) -> None:
         check_format(decoder.info.rate, decoder.info.channels, stream.name)
         self.name = stream.name
         self.live = stream.size is None
@@ -88,8 +89,8 @@ class AudioStream:
                 frames += len(block)
                 for listener in self.source_listeners:
                     listener(rate, block)
-                yield from conditioner.push_parts(block)
-            yield from conditioner.flush_parts()
+                yield from conditioner.push(block)
+            yield from conditioner.flush()
         if not (frames or start):
             raise KaeError(f"{self.name}: holds no audio samples")
 
@@ -114,16 +115,13 @@ def read_audio(
     options: AudioOptions = DEFAULT_OPTIONS,
 ) -> Floats:
     """Read a recording into memory, or as much of the stretch from `start` to `end` seconds as it has."""
-    parts = [np.zeros(0, np.float32)]
     with open_audio(source, rate, options) as audio:
-        first, last = round(start * audio.rate), math.inf if end is None else round(end * audio.rate)
-        for block in audio.blocks(0 if audio.live else max(0, int(start) - _WARM_UP_SECONDS)):
-            begin = audio.samples_read - len(block)
-            if audio.samples_read > first:
-                parts.append(block[max(0, first - begin) : int(max(0, min(last - begin, len(block))))])
-            if audio.samples_read >= last:
-                break
-    return np.concatenate(parts)
+        begin = 0 if audio.live else max(0, int(start) - _WARM_UP_SECONDS)
+        tape = Tape(audio.blocks(begin), begin * audio.rate)
+        tape.skip(round(start * audio.rate))
+        return np.concatenate(
+            [np.zeros(0, np.float32), *tape.play(math.inf if end is None else round(end * audio.rate))]
+        )
 
 
 def write_audio(path: Path, samples: Floats, rate: int) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import av
 
 from kae.errors import KaeError
-from kae.messages import log
+from kae.messages import listed, log
 
 _CAMERA_FORMATS = {"mxf", "mov"}
 _MOST_LISTED = 8
@@ -67,6 +67,5 @@ def _language(track: Any) -> str:
 
 
 def _listed(some: Sequence[Any], tracks: Sequence[Any]) -> str:
-    names = [f"{tracks.index(track)} ({_language(track)})".removesuffix(" ()") for track in some[:_MOST_LISTED]]
-    more = f" and {len(some) - _MOST_LISTED} more" if len(some) > _MOST_LISTED else ""
-    return f"track{'s' if len(some) > 1 else ''} {', '.join(names)}{more}"
+    names = [f"{tracks.index(track)} ({_language(track)})".removesuffix(" ()") for track in some]
+    return f"track{'s' if len(some) > 1 else ''} {listed(names, _MOST_LISTED)}"

@@ -46,7 +46,7 @@ _APPENDED = re.compile(rb"\0?(RIFF|RF64|BW64|LIST|id3 |ID3[ \2-\4]|TAG|APETAGEX)
 
 
 @dataclass(frozen=True, slots=True)
-class _Header:
+class _WavHeader:
     tag: int
     channels: int
     rate: int
@@ -63,7 +63,7 @@ class _Header:
         return byte_count // self.frame_bytes / self.rate
 
 
-_Run = tuple[_Header, int, int]  # samples of one format, between two positions
+_Run = tuple[_WavHeader, int, int]  # samples of one format, between two positions
 
 
 def open_wav(stream: ByteStream) -> "WavDecoder | None":
@@ -73,7 +73,7 @@ def open_wav(stream: ByteStream) -> "WavDecoder | None":
 
 
 class WavDecoder:
-    def __init__(self, stream: ByteStream, header: _Header) -> None:
+    def __init__(self, stream: ByteStream, header: _WavHeader) -> None:
         self._stream = stream
         self._runs: Iterable[_Run] = _find_runs(stream, header)
         first_sample = time_reference.in_wav(stream)
@@ -111,7 +111,7 @@ class WavDecoder:
                 log.warning("%s: truncated: the audio ends at %.2f s of %.2f s", stream.name, found, promised)
 
 
-def _find_runs(stream: ByteStream, header: _Header | None) -> Iterator[_Run]:
+def _find_runs(stream: ByteStream, header: _WavHeader | None) -> Iterator[_Run]:
     """Look for each run only once the last has been used. WAV files may follow each other, as after `cat`."""
     while header:
         yield header, header.begin, header.end
@@ -129,7 +129,7 @@ def _find_runs(stream: ByteStream, header: _Header | None) -> Iterator[_Run]:
         header = _peek_header(stream)
 
 
-def _peek_header(stream: ByteStream) -> _Header | None:
+def _peek_header(stream: ByteStream) -> _WavHeader | None:
     riff = stream.peek(12)
     if not _SIGNATURE.match(riff):
         return None
@@ -154,7 +154,7 @@ def _peek_header(stream: ByteStream) -> _Header | None:
                 end = min(begin + long_size, _ENDLESS)
             else:
                 end = _ENDLESS if any(size in sizes for sizes in _PLACEHOLDERS) else begin + size
-            return _Header(*layout, begin, end, stream.position + 8 + riff_size)
+            return _WavHeader(*layout, begin, end, stream.position + 8 + riff_size)
         offset += size + size % 2
     return None
 
@@ -168,7 +168,7 @@ def _parse_layout(chunk: bytes) -> tuple[int, int, int, int] | None:
     return (tag, channels, rate, width) if plain else None
 
 
-def _decode(data: memoryview, header: _Header) -> Floats:
+def _decode(data: memoryview, header: _WavHeader) -> Floats:
     if header.tag in (_A_LAW, _MU_LAW):
         return _expansion_table(header.tag)[np.frombuffer(data, np.uint8)]
     if header.width == 3:

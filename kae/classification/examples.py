@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Self
 
 import numpy as np
 
 from kae.arrays import Bools, Floats, Ints, as_float32
+from kae.audio import tape
 from kae.classification.features import RATE, FeatureSet, clip_frames, is_silent
 from kae.encoders import Encoder
 
@@ -35,15 +37,7 @@ class ClipFeatures:
 
 def pieces(blocks: Iterable[Floats]) -> Iterator[Floats]:
     """Cut long audio into pieces of 10 s, the last of 5 to 15 s, and leave out those of digital silence."""
-    held = np.zeros(0, np.float32)
-    for block in blocks:
-        held = np.concatenate([held, block], dtype=np.float32)
-        while len(held) >= 1.5 * PIECE:
-            piece, held = held[:PIECE], held[PIECE:]
-            if not is_silent(piece):
-                yield piece
-    if not is_silent(held):
-        yield held
+    return filterfalse(is_silent, tape.pieces(blocks, PIECE, PIECE // 2))
 
 
 def _mean_embedding(samples: Floats, encoder: Encoder) -> Floats:

@@ -14,8 +14,8 @@ from kae.errors import KaeError, UsageError, unknown_name
 from kae.events import Event
 from kae.jobs import available_cores
 from kae.labels import FileStem, Labels, read_labels, read_regions
-from kae.labels.earlier import read_events_or_spans
 from kae.labels.names import names_conflict
+from kae.labels.reading import read_events_or_spans
 from kae.messages import collected_warnings, log
 from kae.progress import progress
 from kae.report import Findings, write_timeline

@@ -1,6 +1,6 @@
 """Finds the recordings and their labels in each of the ways that people keep them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from kae.labels import FileStem, Labels, match_recordings, read_labels, read_reg
 from kae.labels.folders import CONTEXTS, EVENTS, REGIONS, LabelFolder, is_model, looks_detected
 from kae.labels.formats import split_name
 from kae.labels.names import names_conflict
-from kae.messages import log
+from kae.messages import listed, log
 
 MOST_LISTED = 10
 
@@ -125,11 +125,8 @@ def _clips(found: LabelFolder) -> list[LabelledRecording]:
     if not clips:
         raise KaeError(f"{folder}: has audio but no labels; add label files, or put each sound's clips in a subfolder")
     used = {folder / name for name in clips}
-    _warn_of(
-        folder,
-        "no audio in a sound's folder",
-        (str(f.relative_to(folder)) for f in found.files if f not in used),
-    )
+    unused = [str(file.relative_to(folder)) for file in found.files if file not in used]
+    _warn_of(folder, "no audio in a sound's folder", unused)
     labels = {name.partition("/")[0] for name in clips}
     for child in sorted(folder.iterdir()):
         if (
@@ -181,7 +178,6 @@ def _match(origins: Mapping[str, Path], recordings: Sequence[str], faults: Fault
     return matches
 
 
-def _warn_of(folder: Path, cause: str, names: Iterable[str]) -> None:
-    if listed := list(names):
-        more = f" and {len(listed) - MOST_LISTED} more" if len(listed) > MOST_LISTED else ""
-        log.warning("%s: left out %s%s: %s", folder, ", ".join(listed[:MOST_LISTED]), more, cause)
+def _warn_of(folder: Path, cause: str, names: Sequence[str]) -> None:
+    if names:
+        log.warning("%s: left out %s: %s", folder, listed(names, MOST_LISTED), cause)

@@ -72,13 +72,13 @@ class LiveStream:
     def push(self, block: Floats) -> list[Event]:
         self._check_open()
         # Copied, since audio drivers reuse their buffers.
-        return self._decode(self._cut(self._conditioner.push_parts(np.array(block))))
+        return self._decode(self._cut(self._conditioner.push(np.array(block))))
 
     def finish(self) -> list[Event]:
         """End the stream, and get the remaining events."""
         self._check_open()
         self._finished = True
-        events = self._decode(self._cut(self._conditioner.flush_parts()) + self._windows.finish())
+        events = self._decode(self._cut(self._conditioner.flush()) + self._windows.finish())
         return events + self._events.finish(self._windows.samples / self._detector.scorer.rate)
 
     def _check_open(self) -> None:

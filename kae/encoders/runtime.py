@@ -9,9 +9,6 @@ from kae.arrays import Floats
 EXTERNAL_DATA_KEY = b"location"
 QUIET = 4
 
-# Where the program loaded onnxruntime before kae, its telemetry is already running. This keeps our networks out of it.
-onnxruntime.disable_telemetry_events()
-
 
 class Runtime:
     """Each call runs on its caller's thread alone, and several threads may call at once. Faults are ValueErrors."""
@@ -19,6 +16,8 @@ class Runtime:
     def __init__(self, graph: bytes) -> None:
         import onnxruntime  # takes 0.2 s, which a model of mixtures is spared
 
+        # Where the program loaded onnxruntime before kae, its telemetry is running. This keeps our networks out of it.
+        onnxruntime.disable_telemetry_events()
         if EXTERNAL_DATA_KEY in graph:
             raise ValueError("its network refers to other files")
         options = onnxruntime.SessionOptions()

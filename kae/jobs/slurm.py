@@ -5,7 +5,6 @@ when its result is there or `squeue` no longer lists it.
 """
 
 import getpass
-import hashlib
 import os
 import shutil
 import signal
@@ -18,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from kae.errors import KaeError
-from kae.files import remove
+from kae.files import digest, remove
 from kae.jobs.job import Outcome, log_to, one_thread, run_job
 from kae.messages import log
 
@@ -96,7 +95,7 @@ class _Queue:
         except ModuleNotFoundError as error:
             raise KaeError("--cmd slurm needs submitit, which comes with kae's `recipe` extra") from error
 
-        name = "kae-" + hashlib.sha256(os.fsencode(first_log)).hexdigest()[:12]
+        name = "kae-" + digest(str(first_log))
         self._ours = [f"--name={name}", f"--user={getpass.getuser()}"]
         self._folder = first_log.with_name(f".{name}")
         self.clear()

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import make_dataclass
 from functools import cache
 from pathlib import Path
@@ -12,8 +12,7 @@ from typing import Any
 from kae.errors import KaeError
 from kae.events import Detections, Event, Timeline
 from kae.labels.base import UNLABELLED
-from kae.labels.collector import NoLabelsError
-from kae.labels.reading import read_labels, read_regions
+from kae.labels.reading import read_events_or_spans
 from kae.labels.spreadsheets import unguarded
 
 _NUMBERS = ("onset", "offset", "confidence")
@@ -33,14 +32,6 @@ def read_earlier(path: Path, columns: Sequence[str]) -> dict[str, Detections[Eve
         return {name: Detections(events) for name, events in read_events_or_spans(path).items()}
     except (FileNotFoundError, KaeError, KeyError, TypeError, ValueError, csv.Error):
         return {}
-
-
-def read_events_or_spans(path: Path, without: Iterable[Path | None] = ()) -> dict[str, list[Event]]:
-    """For output that is only shown or copied, which may be the unlabelled spans of `kae segment`."""
-    try:
-        return read_labels(path, without)
-    except NoLabelsError:
-        return read_regions(path, without)
 
 
 def _record_of(row: dict[str, str]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from kae.labels.collector import Collector
 from kae.labels.file import read_file
 from kae.labels.formats import split_name
 from kae.labels.names import FileStem, components, match_recordings, without_extension
-from kae.messages import log
+from kae.messages import listed, log
 from kae.storage import ARRAYS, HEADER
 
 EVENTS, REGIONS, CONTEXTS = "events.tsv", "regions.tsv", "contexts.tsv"
@@ -124,8 +124,7 @@ class LabelFolder:
                     )
                 passed_over.append(file)
         if passed_over:
-            more = f" and {len(passed_over) - 1} more" if len(passed_over) > 1 else ""
-            log.warning("%s: stands for its folder, so passed over %s%s", table, passed_over[0], more)
+            log.warning("%s: stands for its folder, so passed over %s", table, listed(passed_over))
 
 
 def _has_label_ending(path: Path) -> bool:

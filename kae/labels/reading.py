@@ -8,7 +8,7 @@ from pathlib import Path
 from kae.data.directory import is_data_dir
 from kae.errors import KaeError
 from kae.events import Event
-from kae.labels.collector import Collector
+from kae.labels.collector import Collector, NoLabelsError
 from kae.labels.file import read_file
 from kae.labels.folders import LabelFolder
 from kae.labels.kaldi import read_reference, read_utterances
@@ -31,6 +31,14 @@ def read_regions(path: str | Path, without: Iterable[Path | None] = ()) -> dict[
     """Give the spans of each recording. Any label file will do; its labels are ignored."""
     path = Path(path)
     return read_utterances(path) if is_data_dir(path) else _joined(_read(path, without, labelled=False))
+
+
+def read_events_or_spans(path: Path, without: Iterable[Path | None] = ()) -> dict[str, list[Event]]:
+    """For output that is only shown or copied, which may be the unlabelled spans of `kae segment`."""
+    try:
+        return read_labels(path, without)
+    except NoLabelsError:
+        return read_regions(path, without)
 
 
 def _read(path: Path, without: Iterable[Path | None], *, labelled: bool) -> list[Collector]:

@@ -17,7 +17,7 @@ from kae.labels.delimited import DELIMITERS, Row, Table, cell_at, find_table
 from kae.labels.names import without_extension
 from kae.labels.positions import BOTH_NAMES, onset_position, positional_layout
 from kae.labels.spreadsheets import unguarded
-from kae.labels.thousands import Numbers, may_hold_commas, thousands_mark, without_thousands
+from kae.labels.thousands import NumberRows, may_hold_commas, thousands_mark, without_thousands
 from kae.labels.totals import Totals, is_total_word
 
 _SAMPLE_ROWS = 1000
@@ -128,7 +128,7 @@ def _read_rows(rows: Callable[[], Rows], table: Table, layout: Layout, found: Co
             _add_row(row | {"label": label}, layout, found)
 
 
-def _numbers(rows: Iterable[tuple[int, Row]], layout: Layout) -> Numbers:
+def _numbers(rows: Iterable[tuple[int, Row]], layout: Layout) -> NumberRows:
     columns = layout.columns
     indices = [columns[role] for role in (*_TIMES, "confidence") if role in columns]
     for line, cells in rows:

@@ -11,11 +11,11 @@ from kae.labels.delimited import Table
 _DOUBTFUL = re.compile(r"([1-9]\d{0,2}([.,])\d{3})\s*(?:s|secs?)?")
 _MAYBE_DOUBTFUL = re.compile(r"[.,]\d{3}(?!\d)")
 
-Numbers = Iterable[tuple[int, str, list[str]]]  # the line, the recording and the numbers of each row
+NumberRows = Iterable[tuple[int, str, list[str]]]  # the line, the recording and the numbers of each row
 
 
 @dataclass
-class _Evidence:
+class _MarkUse:
     """How a table uses one of the two marks."""
 
     as_decimal: bool = False
@@ -27,7 +27,7 @@ class _Evidence:
 
 @dataclass
 class _Survey:
-    marks: dict[str, _Evidence] = field(default_factory=lambda: defaultdict(_Evidence))
+    marks: dict[str, _MarkUse] = field(default_factory=lambda: defaultdict(_MarkUse))
     has_plain_thousands: bool = False  # such as 1200
     latest: dict[str, float] = field(default_factory=dict)  # by recording
 
@@ -53,7 +53,7 @@ def may_hold_commas(table: Table) -> bool:
     return '"' in table.text if table.delimiter == "," else re.search(r",\d", table.text) is not None
 
 
-def thousands_mark(numbers: Numbers, table: Table, found: Collector) -> str:
+def thousands_mark(numbers: NumberRows, table: Table, found: Collector) -> str:
     """The mark that stands between thousands, if any. A table that leaves it open is refused."""
     if not _MAYBE_DOUBTFUL.search(table.text):
         return ""

@@ -1,7 +1,6 @@
 """Saves and loads a detector's model."""
 
-import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +8,9 @@ import numpy as np
 
 from kae import storage
 from kae.encoders import Encoder, restore_encoder
-from kae.files import digest
 from kae.model.detector_model import Calibration, Decoding, Model
 from kae.scorers import Scorer
-from kae.search.durations import Duration
 from kae.search.grammar import Grammar
-from kae.search.graph import Graph
 from kae.search.sounds import Sound, Topology
 from kae.settings import parse, require
 from kae.storage import Stored
@@ -23,24 +19,9 @@ KIND = "detector"
 SHIPPED = Path(__file__).resolve().parent.parent / "shipped"
 
 
-@dataclass(frozen=True)
-class _SoundEntry:
-    """A sound as `model.json` lists it."""
-
-    name: str
-    background: bool
-    bias: float
-    penalty: float
-    min_duration: float
-    duration: Duration | None
-    repeats: bool = False
-    counts_as: str | None = None
-
-
 def save_model(model: Model, folder: Path | str, *, force: bool = False) -> None:
     """Without `force`, an earlier model in the folder is replaced only if it is as kae saved it."""
-    graph = Stored({"built_from": _graph_digest(model)}, model.graph.arrays())
-    parts = {"scorer": model.scorer.store(), "graph": graph}
+    parts = {"scorer": model.scorer.store()}
     if model.contexts:
         parts["contexts"] = model.contexts
     topologies = {
@@ -51,7 +32,7 @@ def save_model(model: Model, folder: Path | str, *, force: bool = False) -> None
     header = {
         "name": model.name,
         "non_commercial": model.non_commercial,
-        "sounds": _sound_entries(model),
+        "sounds": [_entry_of(sound) for sound in model.sounds],
         "grammar": asdict(model.grammar),
         "decoding": asdict(model.decoding),
         "calibration": asdict(model.calibration),
@@ -70,9 +51,10 @@ def load_model(folder: Path | str | None = None) -> Model:
             return parse(kind, header[name], name)
 
         sounds = []
-        for index, entry in enumerate(setting(list[_SoundEntry], "sounds")):
+        for index, entry in enumerate(header["sounds"]):
             arrays = (stored.arrays[f"sound{index}.{field.name}"] for field in fields(Topology))
-            sounds.append(Sound(topology=Topology(*(np.ascontiguousarray(a, float) for a in arrays)), **vars(entry)))
+            topology = Topology(*(np.ascontiguousarray(array, float) for array in arrays))
+            sounds.append(parse(Sound, entry | {"topology": topology}, f"sounds[{index}]"))
         model = Model(
             _restore_scorer(header["scorer_kind"], stored.part("scorer")),
             tuple(sounds),
@@ -83,10 +65,7 @@ def load_model(folder: Path | str | None = None) -> Model:
             setting(str, "name"),
             setting(bool, "non_commercial"),
         )
-        # If model.json has been edited, the graph is built anew.
-        if stored.part("graph").header.get("built_from") == _graph_digest(model):
-            vars(model)["graph"] = Graph.from_arrays(stored.part("graph").arrays)  # fills the cached property
-        require(model.graph.columns.max() < model.scorer.columns, "the graph does not fit the scorer")
+        _ = model.graph  # built now, so that settings which give no graph count as damage
         return model
 
 
@@ -104,11 +83,5 @@ def _restore_scorer(kind: str, stored: Stored) -> Scorer:
     return scorer
 
 
-def _sound_entries(model: Model) -> list[dict[str, Any]]:
-    names = [field.name for field in fields(_SoundEntry)]
-    return [asdict(_SoundEntry(*(getattr(sound, name) for name in names))) for sound in model.sounds]
-
-
-def _graph_digest(model: Model) -> str:
-    settings = [_sound_entries(model), asdict(model.grammar), asdict(model.decoding), model.hop_seconds]
-    return digest(json.loads(json.dumps(settings), parse_int=float))  # 6 is read back as 6.0
+def _entry_of(sound: Sound) -> dict[str, Any]:
+    return {name: value for name, value in asdict(sound).items() if name != "topology"}

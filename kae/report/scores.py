@@ -22,7 +22,7 @@ _LONGEST_CLIP = 10.0
 
 
 @dataclass(frozen=True)
-class _Example:
+class _Excerpt:
     mistake: Mistake
     sound: str | None = None
     image: str = ""
@@ -70,7 +70,7 @@ def write_scores(
     return result
 
 
-def _examples(mistakes: list[Mistake], side: Labels, audio: Mapping[str, Source], band: float | None) -> list[_Example]:
+def _examples(mistakes: list[Mistake], side: Labels, audio: Mapping[str, Source], band: float | None) -> list[_Excerpt]:
     names = match_recordings(side, audio)
     seen: Counter[str] = Counter()
     places = []
@@ -81,11 +81,11 @@ def _examples(mistakes: list[Mistake], side: Labels, audio: Mapping[str, Source]
     chosen = sorted(sorted(range(len(mistakes)), key=places.__getitem__)[:_SHOWN])
     worst = (mistakes[index] for index in chosen)
     return [
-        _heard(one, audio[names[one.recording]], band) if one.recording in names else _Example(one) for one in worst
+        _heard(one, audio[names[one.recording]], band) if one.recording in names else _Excerpt(one) for one in worst
     ]
 
 
-def _heard(mistake: Mistake, source: Source, band: float | None) -> _Example:
+def _heard(mistake: Mistake, source: Source, band: float | None) -> _Excerpt:
     event = mistake.event
     start = max(0.0, event.onset - _MARGIN)
     try:
@@ -93,12 +93,12 @@ def _heard(mistake: Mistake, source: Source, band: float | None) -> _Example:
         samples = read_audio(source, rate, start, min(event.offset + _MARGIN, start + _LONGEST_CLIP))
     except (KaeError, OSError) as error:
         log.warning("the page has no sound for a mistake: %s", error)
-        return _Example(mistake)
+        return _Excerpt(mistake)
     if not len(samples):
-        return _Example(mistake)
+        return _Excerpt(mistake)
     spectrogram = Spectrogram(rate)
     spectrogram.add(samples)
     first, last = (min(1.0, (time - start) * rate / len(samples)) for time in (event.onset, event.offset))
-    return _Example(
+    return _Excerpt(
         mistake, encode_sound(samples, rate, GOOD_BIT_RATE), spectrogram.tiles(len(samples))[0], (first, last)
     )

@@ -1,16 +1,16 @@
 """The page for one recording: its spectrogram and sound, with what was found in it."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from kae.arrays import Floats
 from kae.audio import AudioOptions, open_audio
 from kae.audio.stream import DEFAULT_OPTIONS
+from kae.audio.tape import pieces
 from kae.events import Event
 from kae.features.spectrum import mel_edges
 from kae.messages import log
@@ -118,7 +118,7 @@ def _media(recording: str | Path, rate: int, options: AudioOptions, events: Sequ
     spectrogram = Spectrogram(rate, pooling)
     sounds = []
     with open_audio(recording, rate, options) as audio, progress("page", expected, "s") as advance:
-        for number, piece in enumerate(_pieces(audio, _PIECE_SECONDS * rate)):
+        for number, piece in enumerate(pieces(audio, _PIECE_SECONDS * rate)):
             spectrogram.add(piece)
             bit_rate = bit_rates.get(number, _LOW_BIT_RATE)  # the header may understate the duration
             sounds.append(encode_sound(piece, rate, bit_rate) if bit_rate else None)
@@ -141,9 +141,9 @@ def plan_bit_rates(duration: float, events: Sequence[Event]) -> dict[int, int]:
     urgency = np.zeros(count)
     for event in events:
         first = int(event.onset // _PIECE_SECONDS)
-        pieces = urgency[first : math.ceil(event.offset / _PIECE_SECONDS)]
-        pieces[:] = np.maximum(pieces, 1)
-        pieces[:1] = np.maximum(pieces[:1], 2 + (1 if event.confidence is None else event.confidence))
+        during = urgency[first : math.ceil(event.offset / _PIECE_SECONDS)]
+        during[:] = np.maximum(during, 1)
+        during[:1] = np.maximum(during[:1], 2 + (1 if event.confidence is None else event.confidence))
     room, eventful = _SOUND_BITS / _PIECE_SECONDS, int(np.count_nonzero(urgency))
     for_events = (room - _LOW_BIT_RATE * (count - eventful)) / max(1, eventful)
     for_events = np.clip(for_events, _LOWEST_EVENT_BIT_RATE, GOOD_BIT_RATE)
@@ -151,14 +151,3 @@ def plan_bit_rates(duration: float, events: Sequence[Event]) -> dict[int, int]:
     order = np.argsort(-urgency, kind="stable")
     bit_rates = np.where(urgency[order] > 0, for_events, for_others).astype(int)
     return dict(zip(order.tolist(), (bit_rates * (np.cumsum(bit_rates) <= room)).tolist(), strict=True))
-
-
-def _pieces(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
-    held = np.zeros(0, np.float32)
-    for block in blocks:
-        held = np.concatenate([held, block])
-        while len(held) >= size:
-            yield held[:size]
-            held = held[size:]
-    if len(held):
-        yield held

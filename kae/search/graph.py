@@ -1,12 +1,12 @@
 """A weighted graph with epsilon arcs, and its OpenFst text."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
 
-from kae.arrays import Floats, Ints, Numbers, as_float32, as_int32
+from kae.arrays import Floats, Ints
 from kae.settings import require
 
 EPSILON = -1
@@ -58,18 +58,6 @@ class Graph:
     def weights_with(self, bonus: Floats | None) -> Floats:
         """The arcs' weights, with a bonus by column for the frame that each takes."""
         return self.weights if bonus is None else self.weights + np.append(bonus, 0)[self.columns[self.targets]]
-
-    def arrays(self) -> dict[str, Numbers]:
-        ending = np.flatnonzero(self.finals > -np.inf)
-        stored = {field.name: getattr(self, field.name) for field in fields(self)}
-        return stored | {"final_states": as_int32(ending), "finals": self.finals[ending]}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Numbers]) -> "Graph":
-        finals = np.full(len(arrays["columns"]), -np.inf, np.float32)
-        finals[arrays["final_states"]] = arrays["finals"]
-        columns, sources, targets, outputs = (as_int32(arrays[n]) for n in ("columns", "sources", "targets", "outputs"))
-        return cls(columns, finals, sources, targets, as_float32(arrays["weights"]), outputs)
 
     def fst_text(self) -> str:
         """For `fstcompile`. Input labels are columns plus 1, as Kaldi's `decode-faster-mapped` reads them."""

@@ -43,7 +43,7 @@ class Segmenter(Analyser[Event]):
         self, audio: Audio, rate: int | None = None, *, channel: int | None = None, track: int | None = None
     ) -> list[Event]:
         """The segments that tile the recording."""
-        return self.detect(audio, rate, channel=channel, track=track)
+        return self.detect(audio, rate, channel=channel, track=track, threads=1)
 
     def _events(self, blocks: Iterable[Block], live: bool, threads: int) -> Iterator[Event]:
         # The samples wait until it is known to which segment they belong.

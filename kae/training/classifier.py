@@ -68,7 +68,7 @@ class TrainingSet:
         )
 
 
-class _Trial(NamedTuple):
+class _RuleTrial(NamedTuple):
     accuracy: float
     loss: float
     sharpness: float
@@ -111,7 +111,7 @@ def clips_of(data: DataSet) -> Iterator[Clip]:
 def fit_classifier(data: TrainingSet, kinds: Sequence[Kind], per_class_d: bool = False) -> Classifier:
     labels, classes = np.unique(data.labels, return_inverse=True)
     folds = _held_out(classes, data.sources) or _held_out(classes, np.arange(len(classes)))
-    trials: dict[Kind, _Trial] = {}
+    trials: dict[Kind, _RuleTrial] = {}
     with progress("classifiers", len(kinds) * len(folds), "fold") as advance:
         for kind in kinds if folds else ():
             scores = []
@@ -141,7 +141,7 @@ def _held_out(classes: Ints, sources: NDArray[Any]) -> list[Bools]:
     return folds[: 1 + np.searchsorted(np.cumsum([held.sum() for held in folds]), ENOUGH_HELD_OUT)]
 
 
-def _judge(scores: Floats, classes: Ints, per_class_d: bool) -> _Trial:
+def _judge(scores: Floats, classes: Ints, per_class_d: bool) -> _RuleTrial:
     """From held-out scores as [clip, choice of D, class]."""
     choices = choose_dampings(scores, classes, per_class_d)
     chosen = scores[:, choices, np.arange(len(choices))]
@@ -153,7 +153,7 @@ def _judge(scores: Floats, classes: Ints, per_class_d: bool) -> _Trial:
         (float(np.square(softmax(chosen * sharpness) - targets).sum(1).mean()), sharpness)
         for sharpness in (np.geomspace(0.01, 100, 60) / lead).tolist()
     )
-    return _Trial(float((chosen.argmax(1) == classes).mean()), loss, sharpness, choices)
+    return _RuleTrial(float((chosen.argmax(1) == classes).mean()), loss, sharpness, choices)
 
 
 def choose_dampings(scores: Floats, classes: Ints, per_class: bool) -> Ints:

@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import soxr
 
 from kae.arrays import Floats, as_float32, as_int32
-from kae.audio import AudioOptions, Conditioner, find_recordings, open_audio
+from kae.audio import AudioOptions, find_recordings, open_audio
 from kae.corpus.data_set import BACKGROUND_NAMES
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.labels.names import respellings
@@ -112,8 +113,7 @@ def _read_clips(arguments: Iterable[Path | str], rate: int, options: AudioOption
         elif lies_above_band(samples, audio.rate, rate):
             too_high.append(inaudible(recording.name, rate))
         else:
-            conditioner = Conditioner(audio.rate, rate)
-            clips.append(np.concatenate([conditioner.push(samples), conditioner.flush()]))
+            clips.append(soxr.resample(samples, audio.rate, rate) if audio.rate != rate else samples)
     if len(too_high) > len(clips):
         raise KaeError(f"{too_high[0]}; `kae train` makes a model at a rate that hears it")
     for complaint in too_high:

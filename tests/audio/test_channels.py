@@ -24,8 +24,8 @@ def source(seed, seconds=8):
 
 def steps(*channels, cuts=()):
     conditioner, samples = Conditioner(RATE, RATE), np.stack(channels, axis=1, dtype=np.float32)
-    mixes = [mix for block in np.split(samples, sorted(cuts)) for mix in conditioner.push_parts(block)]
-    return mixes + conditioner.flush_parts()
+    mixes = [mix for block in np.split(samples, sorted(cuts)) for mix in conditioner.push(block)]
+    return mixes + conditioner.flush()
 
 
 def mono(*channels):
@@ -118,7 +118,7 @@ def test_a_film_has_a_part_for_the_dialogue_and_none_for_the_rumble():
 
 def test_microphones_are_mixed_within_a_step():
     conditioner = Conditioner(RATE, RATE)
-    assert len(conditioner.push(np.stack([source(1), source(2)], axis=1))) == len(TIME)
+    assert sum(len(mono(block)) for block in conditioner.push(np.stack([source(1), source(2)], axis=1))) == len(TIME)
 
 
 @settings(max_examples=10)
@@ -129,7 +129,7 @@ def test_the_cuts_change_nothing_as_stereo_narrows_and_widens(cuts, rate):
 
     def by_sample(blocks):
         conditioner = Conditioner(rate, rate)
-        mixes = [mix for block in blocks for mix in conditioner.push_parts(block)] + conditioner.flush_parts()
+        mixes = [mix for block in blocks for mix in conditioner.push(block)] + conditioner.flush()
         return np.vstack([np.c_[mix.mono, mix.parts, np.tile(mix.powers, (len(mix.mono), 1))] for mix in mixes])
 
     whole = by_sample([stereo])

@@ -5,12 +5,16 @@ from hypothesis import strategies as st
 from scipy.signal import resample_poly
 
 from kae.audio import Conditioner
+from kae.audio.downmix import mono
 from kae.errors import KaeError
 
 
 def condition(samples, source_rate=16000, rate=16000, cuts=(), channel=None):
     conditioner = Conditioner(source_rate, rate, channel)
-    return np.concatenate([*map(conditioner.push, np.split(samples, sorted(cuts))), conditioner.flush()])
+    blocks = [
+        block for part in np.split(samples, sorted(cuts)) for block in conditioner.push(part)
+    ] + conditioner.flush()
+    return np.concatenate([np.zeros(0, np.float32), *map(mono, blocks)])
 
 
 @pytest.mark.parametrize(

@@ -111,7 +111,7 @@ def test_the_command_prints_the_table(toy, kae):
 
 def test_json_names_the_model_and_info_describes_it(toy, kae):
     facts = json.loads(kae("info", "--model", toy.folder, "--json")[1])
-    assert (facts["sounds"][:2], facts["format_version"]) == (["beep", "hiss"], 1)
+    assert (facts["sounds"][:2], facts["format_version"]) == (["beep", "hiss"], 2)
     assert (facts["states"], facts["gaussians"]) == (toy.model.scorer.columns, len(toy.model.scorer.bank.gaussians))
     assert (
         json.loads(kae("detect", "--model", toy.folder, toy.wav, "--format", "json")[1])["model"]["version"]

@@ -74,7 +74,7 @@ def test_stereo_costs_one_pass(toy, rumble, monkeypatch):
 def test_a_recording_may_change_its_number_of_channels(toy):
     detector, conditioner, samples = Detector(toy.model), Conditioner(toy.RATE, toy.RATE), toy.audio()
     first, middle, last = np.split(samples, [50000, 150000])
-    blocks = [first, *conditioner.push_parts(np.outer(middle, [0, 1, 0])), *conditioner.flush_parts(), last]
+    blocks = [first, *conditioner.push(np.outer(middle, [0, 1, 0])), *conditioner.flush(), last]
     cut = Windows(detector.scorer.timing, live=False).over(blocks)
     scores = np.concatenate(list(in_order(PartScorer(toy.model, detector.score), cut)))
     assert spans(detector.decoder.decode(scores)) == near(toy.EVENTS)
@@ -82,7 +82,7 @@ def test_a_recording_may_change_its_number_of_channels(toy):
 
 def test_windows_of_many_channels_are_short(toy):
     conditioner = Conditioner(toy.RATE, toy.RATE)
-    (step,) = conditioner.push_parts(np.zeros((toy.RATE // 2, 16)))
+    (step,) = conditioner.push(np.zeros((toy.RATE // 2, 16)))
     window = next(Windows(toy.model.scorer.timing, live=False).over([step] * 500))
     assert window.samples.nbytes < 64 << 20
 

@@ -231,15 +231,16 @@ def test_a_rerun_after_a_failure_takes_only_the_failed_file_and_repeats_warnings
     assert f"{NAMES[0]}: truncated" in messages
 
 
-def test_a_rerun_after_a_full_disk():
+@pytest.mark.parametrize(("room", "missing"), [(600, []), (100, NAMES)], ids=["for each result", "for none"])
+def test_a_rerun_after_a_full_disk(room, missing):
     def allow_little():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (600, 600))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
     status, _, messages = run("in", "-o", "out.tsv", preexec_fn=allow_little)
     assert (status, messages.count("\n"), Path("out.tsv").exists()) == (1, 1, False)
     analysed(forget=True)
     assert run("in", "-o", "out.tsv")[0] == 0
-    assert 0 < len(redone()) < len(NAMES)
+    assert redone() == missing
     assert Path("out.tsv").read_text() == run("in")[1]
 
 

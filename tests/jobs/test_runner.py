@@ -1,4 +1,3 @@
-import logging
 import os
 import signal
 import subprocess
@@ -13,6 +12,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from kae.errors import KaeError, UsageError
 from kae.jobs import Runner, balance
+from kae.messages import log
 
 # The jobs are nested functions, which reach a Slurm node by value; this module cannot be imported there.
 
@@ -31,7 +31,7 @@ def test_results_in_order_with_warnings_and_a_log_per_job(cmd, tmp_path, caplog)
     def square(number):
         print("working on", number)
         if number == 2:
-            logging.getLogger("kae.test").warning("two is odd")
+            log.warning("two is odd")
         time.sleep(0.1 if number == 1 else 0)
         return number**2
 

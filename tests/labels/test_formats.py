@@ -17,9 +17,9 @@ from kae.errors import KaeError
 from kae.events import Detections, Event
 from kae.labels import FORMATS, SPAN_COLUMNS, UNLABELLED, Timeline, open_writer, read_labels, read_regions, write_labels
 from kae.labels.collector import MAX_SECONDS
-from kae.labels.earlier import read_events_or_spans
 from kae.labels.edl import Timecode
 from kae.labels.formats import WRITERS
+from kae.labels.reading import read_events_or_spans
 
 EVENTS = [Event(0.5, 2.25, "gun shot", 0.75), Event(1.0, 3700.125, "siren", 0.5)]
 AWKWARD = [

@@ -36,7 +36,7 @@ def test_a_model_reads_back_whole(toy, tmp_path):
     save_model(model, tmp_path / "a")
     loaded = load_model(tmp_path / "a")
     assert Detector(loaded).detect(toy.wav) == Detector(model).detect(toy.wav)
-    save_model(replace(loaded), tmp_path / "b")  # which builds the graph anew
+    save_model(loaded, tmp_path / "b")
     assert (tmp_path / "a/model.json").read_bytes() == (tmp_path / "b/model.json").read_bytes()
 
 

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -81,7 +81,7 @@ def test_the_graph_grows_with_the_effects_and_not_with_their_pairs():
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @given(st.data())
 def test_a_mangled_graph_is_refused_or_searched_safely(data):
-    arrays = {name: array.copy() for name, array in build_graph(SOUNDS, GROUPS, 1.0, 0.0, None).arrays().items()}
+    arrays = asdict(build_graph(SOUNDS, GROUPS, 1.0, 0.0, None))
     for name in data.draw(st.lists(st.sampled_from(sorted(arrays)), min_size=1, max_size=3)):
         array = arrays[name]
         if data.draw(st.integers(0, 4)):
@@ -89,7 +89,7 @@ def test_a_mangled_graph_is_refused_or_searched_safely(data):
         else:
             arrays[name] = data.draw(st.sampled_from([array[1:], array[None], array.astype(np.float16)[::-1]]))
     try:
-        viterbi = Viterbi(SearchTables(Graph.from_arrays(arrays), len(NAMES)), max_delay=3, interval=2)
+        viterbi = Viterbi(SearchTables(Graph(**arrays), len(NAMES)), max_delay=3, interval=2)
         path = [*viterbi.push(np.zeros((20, len(NAMES)))), *viterbi.finish()]
     except (ValueError, IndexError, TypeError):  # which loading a model reports as damage
         return

@@ -36,7 +36,7 @@ Found = dict[int, list[Context]]  # by the index of the recording
 
 
 @dataclass(frozen=True)
-class Trial:
+class EngineTrial:
     """How an engine does in cross-validation, at one threshold."""
 
     threshold: float
@@ -52,7 +52,7 @@ class Trial:
 @dataclass(frozen=True)
 class TrainedContexts:
     model: ContextModel
-    trials: dict[EngineName, Trial]
+    trials: dict[EngineName, EngineTrial]
 
     def text(self) -> str:
         rows = [["Context engine", "cross-validated macro F1", "false contexts an hour", "least posterior"]]
@@ -126,7 +126,7 @@ def _cross_validated(name: EngineName, scheme: Scheme, examples: ContextExamples
 
 def _trial(
     scheme: Scheme, decoded: Mapping[int, Decoded], examples: ContextExamples, posteriors: Floats, threshold: float
-) -> Trial:
+) -> EngineTrial:
     found: Found = defaultdict(list)
     labels = scheme.verdicts(posteriors, threshold)[0]
     for index, span, label, row in zip(examples.recordings, examples.spans, labels, posteriors.tolist(), strict=True):
@@ -138,7 +138,7 @@ def _trial(
     quiet = [int(key) for key, contexts in reference.items() if not contexts]
     hours = sum(decoded[index].stretch.end or 0 for index in quiet) / 3600
     alarms = sum(context.label != NO_CATEGORY for index in quiet for context in found[index])
-    return Trial(threshold, found, scores, alarms / hours if hours else None)
+    return EngineTrial(threshold, found, scores, alarms / hours if hours else None)
 
 
 def _first_best(merits: Sequence[float]) -> int:
