@@ -42,7 +42,6 @@ while (($#)); do
 done
 [[ $stage =~ ^[0-9]$ && $stop_stage =~ ^[0-9]{1,9}$ ]] || refuse "a stage is a number from 0 to 9"
 ((stage <= 10#$stop_stage)) || refuse "--stage comes after --stop-stage"
-[[ $acoustic =~ ^(gmm|mlp|net)$ ]] || refuse "--acoustic is gmm, mlp or net, not $acoustic"
 
 # The jobs fill the cores. A BLAS pool would take all of the host's, whatever a container's limit.
 export OPENBLAS_NUM_THREADS=${OPENBLAS_NUM_THREADS:-1}

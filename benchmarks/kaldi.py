@@ -17,6 +17,7 @@ from kae.detection.decoder import Decoder
 from kae.detection.windows import score_blocks
 from kae.gmm.kaldi import mixture_text
 from kae.gmm.mixture import Mixture
+from kae.gmm.selection import nearest
 from kae.model import Model, Scorer
 from kae.model.detector_model import MAX_DELAY
 from kae.model.kaldi import write_for_kaldi
@@ -163,13 +164,13 @@ def kernels(inputs: Inputs) -> None:
     frames, bank, selection = scorer.standardise(scorer.features(samples)), scorer.bank, scorer.selection
     mixture, scores, decoder = usual_background(scorer), bank.scores(frames), Decoder(inputs.paper_model)
     per_gaussian, size = 4 * frames.size, scorer.standardise.front_end.framing.fft_size
-    listed = np.diff(selection.first[:, [0, -1]])[selection.cells(frames)].mean() + len(selection.centres)
+    listed = np.diff(selection.first[:, [0, -1]])[nearest(selection.centres, frames)].mean() + len(selection.centres)
     work: dict[str, tuple[float, Callable[[], object]]] = {
         "mixture scores, exact": (per_gaussian * len(bank.gaussians), lambda: bank.scores(frames)),
         f"mixture scores, {listed:.0f} selected": (per_gaussian * listed, lambda: selection.scores(bank, frames)),
         "EM statistics": (2 * per_gaussian * len(mixture), lambda: mixture.accumulate(frames)),
         "features (their two FFTs)": (5 * size * np.log2(size) * len(frames), lambda: scorer.features(samples)),
-        "search": (2 * len(inputs.paper_model.graph.sources) * len(frames), lambda: decoder.align(scores)),
+        "search": (2 * len(inputs.paper_model.graph.sources) * len(frames), lambda: decoder.search().push(scores)),
     }
     fastest = _core.instruction_set()
     rows = [[f"Seconds an hour; peak {peak:.0f} GFLOP/s", *_core.instruction_sets(), f"{fastest}: share of peak"]]

@@ -1,6 +1,6 @@
 """Segmentation beside ruptures on the same features, and the default threshold on other kinds of audio.
 
-usage: python benchmarks/segmentation.py ../shared/corpus
+usage: python -m benchmarks.segmentation ../shared/corpus
 """
 
 import argparse

@@ -5,8 +5,6 @@ import numpy as np
 
 from libc.stdint cimport INT32_MAX, int32_t
 
-from kae.settings import require
-
 MAX_N = 100
 
 
@@ -23,6 +21,11 @@ cdef extern from "nbest.h" nogil:
         const double *final
 
     int nbest_search(const nbest_graph *, const float *, int32_t, int32_t, double, int, int32_t *, double *)
+
+
+cdef require(bint condition, str complaint):
+    if not condition:
+        raise ValueError(complaint)
 
 
 cdef class Lister:

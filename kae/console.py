@@ -15,6 +15,7 @@ from kae.messages import log
 def run_politely(work: Callable[[], int]) -> int:
     """Run a command with messages on standard error, and turn failures into an exit status."""
     sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115 - it was closed, as by `>&-`
+    sys.stderr = sys.stderr or Path(os.devnull).open("w")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Tables are UTF-8 in any locale, and a file name that is not keeps its bytes.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")

@@ -1,9 +1,9 @@
-"""Outputs that appear whole or not at all."""
+"""Files: locked, replaced whole or not at all, listed and hashed."""
 
 import hashlib
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,14 +11,15 @@ _LONGEST_KEPT_NAME = 200  # bytes, of the 255 that file systems allow
 
 
 @contextmanager
-def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
-    """Hold a lock file, which is gone afterwards. Without `wait`, raise BlockingIOError if it is taken."""
+def locked(path: Path, if_busy: Callable[[], object] = lambda: None) -> Iterator[None]:
+    """Hold a lock file, which is gone afterwards. If it is taken, wait for it, unless `if_busy` raises."""
     from filelock import FileLock, Timeout  # slow to import, and most calls of kae write no file
 
     try:
-        lock = FileLock(path).acquire(blocking=wait)
+        lock = FileLock(path).acquire(blocking=False)
     except Timeout:
-        raise BlockingIOError(f"{path} is locked") from None
+        if_busy()
+        lock = FileLock(path).acquire()
     with lock:
         try:
             yield
@@ -92,3 +93,17 @@ def digest(*values: object) -> str:
 def write_text(target: Path, text: str) -> None:
     with replacing(target) as draft:
         draft.write_text(text, encoding="utf-8", errors="surrogateescape")
+
+
+def visible_files(top: Path, is_left_out: Callable[[Path], bool]) -> Iterator[Path]:
+    """Links are followed, but into no folder twice."""
+    seen = set()
+    for path, folders, names in os.walk(top, followlinks=True):
+        folder, real = Path(path), os.path.realpath(path)
+        if real in seen or is_left_out(folder):
+            folders.clear()
+            continue
+        seen.add(real)
+        visible = (name for name in folders if not name.startswith("."))
+        folders[:] = sorted(visible, key=lambda name: ((folder / name).is_symlink(), name))
+        yield from (folder / name for name in names if not name.startswith(".") and (folder / name).is_file())

@@ -1,4 +1,7 @@
-"""Brings a stored model of an earlier format up to today's, in memory. Its folder is never changed."""
+"""Brings a stored model of an earlier format up to today's, in memory. Its folder is never changed.
+
+A step that changes what an encoder stores changes its digest, and so must set each `trained_on` to None.
+"""
 
 from collections.abc import Iterator
 from typing import Any

@@ -6,13 +6,23 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from types import UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import msgspec
+from msgspec import Meta
 
-from kae.errors import KaeError, unknown_name
+from kae.errors import KaeError, check_known
 
 T = TypeVar("T")
+
+# `parse` holds settings to the ranges of their types.
+Count = Annotated[int, Meta(ge=1)]
+Seed = Annotated[int, Meta(ge=0)]
+Positive = Annotated[float, Meta(gt=0)]
+NotNegative = Annotated[float, Meta(ge=0)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+ShareUnderOne = Annotated[float, Meta(ge=0, lt=1)]
 
 # msgspec's names for types, in the words of a settings file.
 _TYPE_NAMES = {
@@ -38,14 +48,13 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def parse(kind: type[T], value: Any, where: str) -> T:
     """Build `kind` from plain data. A dataclass may refuse its values by raising ValueError."""
+    _check_given(kind, value, where)
     try:
-        parsed = msgspec.convert(value, kind)
+        return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:
         complaint, _, place = str(error).partition(" - at `$")
         complaint = re.sub(r"`(\w+)( \| null)?`", lambda name: _TYPE_NAMES.get(name[1], repr(name[1])), complaint)
         raise SettingsError(f"{where}{place.removesuffix('`')}: {complaint[:1].lower()}{complaint[1:]}") from error
-    _check_given(value, parsed, where)
-    return parsed
 
 
 def overlay(table: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any]:
@@ -55,21 +64,29 @@ def overlay(table: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any
 
 
 def require(condition: bool, complaint: str) -> None:
-    """For the `__post_init__` of a settings class; `parse` adds the file and section."""
+    """`parse` adds the file and section to the complaint, and the loading of a model its folder."""
     if not condition:
         raise ValueError(complaint)
 
 
-def _check_given(given: Any, parsed: Any, where: str) -> None:
-    """Refuse what msgspec lets pass: a name that is no field of its dataclass, and a number that is not finite."""
+def _check_given(kind: Any, given: Any, where: str) -> None:
+    """Refuse unknown names and infinite numbers, which msgspec lets pass, and what it would refuse without a name."""
     if isinstance(given, float) and not math.isfinite(given):
         raise SettingsError(f"{where}: expected a number, got {given}")
-    if isinstance(given, list | tuple):
-        for given_item, parsed_item in zip(given, parsed, strict=True):
-            _check_given(given_item, parsed_item, where)
-    elif isinstance(given, Mapping):
-        known = {part.name: getattr(parsed, part.name) for part in fields(parsed)} if is_dataclass(parsed) else parsed
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType, Annotated):
+        for part in parts:
+            _check_given(part, given, where)
+    elif origin is Literal and isinstance(given, str):
+        check_known(where, "choice", [given], parts, SettingsError)
+    elif isinstance(given, list | tuple):
+        for item in given:
+            _check_given(parts[0] if parts else Any, item, where)
+    elif isinstance(given, Mapping) and origin is dict:
         for name, item in given.items():
-            if name not in known:
-                raise SettingsError(f"{where}: {unknown_name('setting', name, known)}")
-            _check_given(item, known[name], f"{where}.{name}")
+            parse(parts[1], item, f"{where}.{name}")
+    elif isinstance(given, Mapping) and is_dataclass(kind):
+        kinds = {field.name: field.type for field in fields(kind)}
+        check_known(where, "setting", given, kinds, SettingsError)
+        for name, item in given.items():
+            _check_given(kinds[name], item, f"{where}.{name}")

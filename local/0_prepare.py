@@ -15,16 +15,16 @@ from kae.files import remove, replacing
 from kae.jobs.scratch import once
 from kae.messages import log
 from kae.recipe.run import CHOSEN, Run
-from kae.recipe.stage import Inputs, run_stage
+from kae.recipe.stage import Inputs, content_digest, run_stage
 from kae.training.sets import check_names, derived_sets
 
 
 def inputs(run: Run) -> Inputs:
     framing = ["given.features.rate", "given.features.frame", "given.features.hop"]
     return Inputs(
-        settings=["given.sounds", "given.development", "given.augmentation", *framing],
+        settings=["corpus", "preparation", "given.sounds", "given.development", "given.augmentation", *framing],
         files=[run.corpus] if run.corpus else [],
-        code=[str(run.egs / "prepare.py"), "corpus", "augment", "training/choices.py", "training/sets.py"],
+        code=["corpus", "augment", "training/choices.py", "training/sets.py"],
     )
 
 
@@ -41,6 +41,11 @@ def prepare(run: Run, scratch: Path) -> Iterator[Path]:
         yield from (run.data(name), run.work / "audio" / name)
     for name in {"dev", "fit", "fit_mixed", "train_mixed", "test"} - makers.keys():
         remove(run.data(name))
+    yield run.work / CHOSEN
+
+
+def fingerprint(run: Run) -> str:
+    return content_digest(run.work / name for name in ("data", "audio", CHOSEN))
 
 
 def write_and_check(make: Callable[[], DataSet], folder: Path, mark: Path) -> None:
@@ -53,4 +58,4 @@ def write_and_check(make: Callable[[], DataSet], folder: Path, mark: Path) -> No
 
 
 if __name__ == "__main__":
-    run_stage(0, "prepare data", [], inputs, prepare)
+    run_stage(0, "prepare data", [], inputs, prepare, fingerprint=fingerprint)

@@ -18,20 +18,30 @@ from kae.detection.windows import extract_all
 from kae.features.cmvn import cmvn_statistics
 from kae.features.front_end import FrontEnd
 from kae.keyed import read_table, write_table
-from kae.recipe.run import Run
+from kae.recipe.run import CHOSEN, Run
 from kae.recipe.shards import Shard, join_tables, run_shards
-from kae.recipe.stage import Inputs, run_stage
+from kae.recipe.stage import Inputs, content_digest, run_stage, state_digest
 from kae.training.sets import learnt_from
 
 
 def inputs(run: Run) -> Inputs:
     """The tables count too, since they may be edited by hand after stage 0."""
-    audio = {Path(row.value) for name in run.sets for row in read_table(run.data(name) / "wav.scp").values()}
     return Inputs(
-        settings=[f"conf.{name}" for name in run.trainer.front_end_settings],
-        files=[run.work / "data", *sorted(audio), *run.trainer.builds_on(run.conf)],
+        settings=["parents", *(f"conf.{name}" for name in ("features.framing", *run.trainer.front_end_settings))],
+        files=[run.work / "data", run.work / CHOSEN, *audio_files(run)],
         code=["audio", "features", "encoders", _core.__file__],
     )
+
+
+def audio_files(run: Run) -> list[Path]:
+    return sorted({Path(row.value) for name in run.sets for row in read_table(run.data(name) / "wav.scp").values()})
+
+
+def fingerprint(run: Run) -> tuple[str, str]:
+    """The statistics stand for the features, and stage 0 answers for the audio that it made."""
+    statistics = sorted(run.work.glob(f"feats/{run.acoustic}/*/cmvn.ark"))
+    given = (file for file in audio_files(run) if not file.is_relative_to(run.work))
+    return content_digest([run.work / "data", run.work / CHOSEN, *statistics]), state_digest(given)
 
 
 def extract(run: Run, scratch: Path) -> Iterator[Path]:
@@ -69,4 +79,4 @@ def extract_shard(front_end: FrontEnd, audio: Mapping[str, Source], shard: Shard
 
 
 if __name__ == "__main__":
-    run_stage(1, "extract features", [0], inputs, extract)
+    run_stage(1, "extract features", [0], inputs, extract, fingerprint=fingerprint)

@@ -1,7 +1,7 @@
 """Stage 6: learn contexts from what the held-out detector finds, put them into the model, and score every engine.
 
 Leaves the scores in `ACOUSTIC/contexts`. The frame scores stay in `ACOUSTIC/context_frames` for the next run, since
-only stage 2 changes them.
+only stage 2 and the mixing change them.
 """
 
 import math
@@ -16,7 +16,7 @@ import numpy as np
 
 from kae.arrays import Floats
 from kae.augment import mix_soundtrack
-from kae.contexts.stretches import Listener
+from kae.contexts.stretches import FrameScorer
 from kae.corpus import Clip, LabelledRecording
 from kae.corpus.splits import hold_out
 from kae.detection.detector import Detector
@@ -71,7 +71,7 @@ def true_contexts(run: Run, name: str) -> list[Sequence[Event]]:
     return [each.contexts or () for each in run.sets[name]().recordings] if run.has(name) else []
 
 
-class Mix(NamedTuple):
+class PlannedMix(NamedTuple):
     """A further soundtrack like the development set's, from the same held-out sources."""
 
     half: int  # of those sources, so that cross-validation does not reward an engine for knowing them
@@ -80,7 +80,7 @@ class Mix(NamedTuple):
     number: int
 
 
-class Notes(NamedTuple):
+class Annotations(NamedTuple):
     """What is kept beside a recording's frames. The labels are those of a soundtrack, whose audio is not kept."""
 
     duration: float
@@ -91,24 +91,24 @@ class Notes(NamedTuple):
 def decode_set(run: Run, name: str, model: str, kept: Path) -> list[Decoded]:
     pieces = {kept / name / each.name: each for each in run.sets[name]().recordings}
     run.runner.map_once(partial(score_recording, Detector(run.folder / "trained" / model)), pieces, f"scoring {name}")
-    listener = Listener(Detector(run.folder / model), with_frames=True)
-    return [Decoded(each, listener.whole(rows, notes.duration)) for each, rows, notes in restored(pieces)]
+    scorer = FrameScorer(Detector(run.folder / model), with_frames=True)
+    return [Decoded(each, scorer.whole(rows, annotations.duration)) for each, rows, annotations in restored(pieces)]
 
 
 def decode_further_soundtracks(run: Run, kept: Path) -> list[Decoded]:
-    further, pieces = run.conf.context_mixing, dict[Path, Mix]()
+    further, pieces = run.conf.context_mixing, dict[Path, PlannedMix]()
     for quiet, minutes in ((False, further.minutes), (True, further.quiet_minutes)):
         count = 2 * math.ceil(minutes / LONGEST_MINUTES / 2) if run.conf.development.scenes else 0
         for number in range(count):
-            pieces[kept / "mixed" / str(len(pieces))] = Mix(number % 2, quiet, 60 * minutes / count, number)
+            pieces[kept / "mixed" / str(len(pieces))] = PlannedMix(number % 2, quiet, 60 * minutes / count, number)
     if not all(piece.exists() for piece in pieces):
         detector = Detector(run.folder / "trained/heldout")
         halves = hold_out(held_out_clips(run, detector.rate), 0.5, run.conf.development.seed + 1)
         run.runner.map_once(partial(score_mix, detector, run.conf, halves), pieces, "scoring further soundtracks")
-    listener, decoded = Listener(Detector(run.folder / "heldout"), with_frames=True), []
-    for mix, rows, notes in restored(pieces):
-        truth = LabelledRecording("", "", notes.events, "", contexts=notes.contexts)
-        decoded.append(Decoded(truth, listener.whole(rows, notes.duration), mix.half))
+    scorer, decoded = FrameScorer(Detector(run.folder / "heldout"), with_frames=True), []
+    for mix, rows, annotations in restored(pieces):
+        truth = LabelledRecording("", "", annotations.events, "", contexts=annotations.contexts)
+        decoded.append(Decoded(truth, scorer.whole(rows, annotations.duration), mix.half))
     return decoded
 
 
@@ -120,31 +120,33 @@ def held_out_clips(run: Run, rate: int) -> list[Clip]:
 
 
 def score_recording(detector: Detector, recording: LabelledRecording, piece: Path) -> None:
-    rows, duration = Listener(detector, with_frames=True).score(str(recording.audio))
-    keep(piece, rows, Notes(duration))
+    rows, duration = FrameScorer(detector, with_frames=True).score(str(recording.audio))
+    save_scores(piece, rows, Annotations(duration))
 
 
-def score_mix(detector: Detector, conf: Conf, halves: Sequence[Sequence[Clip]], mix: Mix, piece: Path) -> None:
+def score_mix(detector: Detector, conf: Conf, halves: Sequence[Sequence[Clip]], mix: PlannedMix, piece: Path) -> None:
     dev, backgrounds = conf.development, conf.sounds.backgrounds
     clips = [clip for clip in halves[mix.half] if clip.label in backgrounds or not mix.quiet]
-    rng, settings = (
-        np.random.default_rng([dev.seed, mix.quiet, mix.number]),
-        replace(dev.mix, speed=conf.context_mixing.speed),
-    )
+    rng = np.random.default_rng([dev.seed, mix.quiet, mix.number])
+    settings = replace(dev.mix, speed=conf.context_mixing.speed)
     mixed = mix_soundtrack(clips, backgrounds, detector.rate, mix.seconds, rng, settings, dev.scenes)
-    rows, duration = Listener(detector, with_frames=True).score(mixed.samples, detector.rate)
-    keep(piece, rows, Notes(duration, mixed.events, mixed.contexts))
+    rows, duration = FrameScorer(detector, with_frames=True).score(mixed.samples, detector.rate)
+    save_scores(piece, rows, Annotations(duration, mixed.events, mixed.contexts))
 
 
-def keep(piece: Path, rows: Floats, notes: Notes) -> None:
+def save_scores(piece: Path, rows: Floats, annotations: Annotations) -> None:
     piece.mkdir()
     np.save(piece / "rows.npy", rows)
-    (piece / "notes.json").write_bytes(msgspec.json.encode(notes))
+    (piece / "annotations.json").write_bytes(msgspec.json.encode(annotations))
 
 
-def restored(pieces: Mapping[Path, T]) -> Iterator[tuple[T, Floats, Notes]]:
+def restored(pieces: Mapping[Path, T]) -> Iterator[tuple[T, Floats, Annotations]]:
     for piece, task in pieces.items():
-        yield task, np.load(piece / "rows.npy"), msgspec.json.decode((piece / "notes.json").read_bytes(), type=Notes)
+        yield (
+            task,
+            np.load(piece / "rows.npy"),
+            msgspec.json.decode((piece / "annotations.json").read_bytes(), type=Annotations),
+        )
 
 
 def show(run: Run) -> None:

@@ -17,7 +17,7 @@ from kae.recipe.stage import Inputs, run_stage
 
 
 def inputs(run: Run) -> Inputs:
-    return Inputs(files=[network_folder(run.work) or SHIPPED])
+    return Inputs(files=[network_folder(run.work) or SHIPPED], code=["", str(run.egs.parent / "papers")])
 
 
 def experiment(run: Run, scratch: Path) -> Iterator[Path]:

@@ -13,7 +13,7 @@ TABLES = "classification.txt"
 
 
 def inputs(run: Run) -> Inputs:
-    return Inputs(files=[run.work / "data"])
+    return Inputs(files=[run.work / "data"], code=["", str(run.egs.parent / "papers")])
 
 
 def classify(run: Run, scratch: Path) -> Iterator[Path]:

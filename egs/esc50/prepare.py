@@ -1,12 +1,12 @@
 """ESC-50 as it is downloaded: a set for each fold, one for ESC-10, and all the clips as `train`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from kae.errors import KaeError
 from kae.files import remove
-from kae.labels.delimited import read_records
+from kae.labels.delimited import cell_at, find_table, plain_title
 from kae.labels.file import read_text
 from kae.recipe.run import Run
 from kae.recipe.sets import DataSet, from_clips
@@ -42,3 +42,15 @@ def read_rows(table: Path) -> Iterator[list[str]]:
             if not re.fullmatch(pattern, cells[column]):
                 raise KaeError(f"{table}:{line}: expected {meaning} as {column}, found {cells[column][:40]!r}")
         yield [cells[column] for column in COLUMNS]
+
+
+def read_records(text: str, path: Path, titles: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """The line of each row, and its cells in the columns that have these titles."""
+    wanted = {plain_title(title): title for title in titles}
+    table = find_table(text, path, lambda cells: len(wanted.keys() & map(plain_title, cells)) >= min(2, len(wanted)))
+    present = [plain_title(cell) for cell in table.first] if table else []
+    missing = [title for plain, title in wanted.items() if plain not in present]
+    if table is None or missing:
+        raise KaeError(f"{path}:{table.first_line if table else 1}: the header has no column {', '.join(missing)}")
+    for line, cells in table.body():
+        yield line, {title: cell_at(cells, present.index(plain)) for plain, title in wanted.items()}

@@ -20,7 +20,7 @@ TABLES = "sainath.txt"
 
 
 def inputs(run: Run) -> Inputs:
-    return Inputs(files=[SHIPPED])
+    return Inputs(files=[SHIPPED], code=["", str(run.egs.parent / "papers")])
 
 
 def segmentation_tables(streams: Path) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """Compares the kinds of clip classifier, as in the third table of Sainath and Zue (2007)."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from kae.classification.examples import ClipFeatures
 from kae.classification.features import FEATURE_SETS, RATE, FeatureSet
 from kae.classification.rules import PUBLISHED_KINDS, Kind
 from kae.jobs import Runner
@@ -44,9 +46,14 @@ def _outcomes(
     sets = [TrainingSet.of(part.clips(RATE), features, kinds) for part in parts]
     outcomes: list[list[list[bool]]] = [[] for _ in systems]
     for index in tested:
-        train, test = TrainingSet.joined(sets[:index] + sets[index + 1 :]), sets[index]
+        train, test = _joined(sets[:index] + sets[index + 1 :]), sets[index]
         for system, outcome in zip(systems, outcomes, strict=True):
             classifier = fit_classifier(train, *system)
             answers = np.array(classifier.facts.labels)[classifier.rule.scores(test.examples)[:, 0].argmax(1)]
             outcome.append((answers == test.labels).tolist())
     return outcomes
+
+
+def _joined(parts: Sequence[TrainingSet]) -> TrainingSet:
+    labels, sources = np.concatenate([p.labels for p in parts]), np.concatenate([p.sources for p in parts])
+    return replace(parts[0], examples=ClipFeatures.joined([p.examples for p in parts]), labels=labels, sources=sources)

@@ -13,7 +13,7 @@ _MXF_PARTITION_KEY = bytes.fromhex("060e2b34020501010d01020101")
 _MXF_INDEX_KEY = bytes.fromhex("060e2b34020501010d01020101110100")
 
 
-class Progress:
+class DecodeHistory:
     """How decoding has gone."""
 
     def __init__(self) -> None:

@@ -13,7 +13,7 @@ from kae.audio import bare
 from kae.audio.bytestream import ByteStream
 from kae.audio.container import Container
 from kae.audio.decoder import BLOCK_SAMPLES, AudioInfo, Depth, Piece, lost_times, silence
-from kae.audio.ending import Progress, has_lost_bytes, has_more_after
+from kae.audio.ending import DecodeHistory, has_lost_bytes, has_more_after
 from kae.audio.runs import JITTER, Gatherer, TimedBlock, side_by_side
 from kae.audio.tracks import choose_tracks
 from kae.errors import KaeError
@@ -42,7 +42,7 @@ class FfmpegDecoder:
         codec = self._track.codec_context
         cover_art = av.stream.Disposition.attached_pic
         video = next((video for video in container.streams.video if not video.disposition & cover_art), None)
-        self._progress = Progress()
+        self._progress = DecodeHistory()
         self._is_alone = video is None and len(container.streams.audio) == 1
         self._origin = self._find_origin(video)
         frame_rate = (video.guessed_rate or video.average_rate) if video else None

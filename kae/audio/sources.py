@@ -2,7 +2,6 @@
 
 import io
 import os
-import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -155,6 +154,8 @@ def _borrow(file: BinaryIO) -> Iterator[ByteStream]:
 
 @contextmanager
 def _output_of(command: ShellCommand) -> Iterator[ByteStream]:
+    import subprocess  # slow to import, and rarely needed
+
     with subprocess.Popen(command.line, shell=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
         assert process.stdout
         stream = ByteStream.of_descriptor(process.stdout.fileno(), str(command))

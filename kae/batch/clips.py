@@ -10,8 +10,8 @@ from pathlib import Path
 from kae.audio import STDIN, AudioInfo, AudioOptions, AudioStream, Recording
 from kae.audio.decoders import open_decoder
 from kae.audio.excerpt import Spool
+from kae.audio.ids import make_ids
 from kae.audio.sources import open_bytes
-from kae.data import make_ids
 from kae.events import Event
 from kae.labels import UNLABELLED
 from kae.outputs import writing

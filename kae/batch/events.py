@@ -3,7 +3,7 @@
 import errno
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,8 @@ from kae.files import hidden_beside
 from kae.jobs import Runner
 from kae.jobs.scratch import scratch_folder
 from kae.labels import EVENT_COLUMNS, LabelWriter, open_writer
-from kae.messages import log
+from kae.labels.writing import FolderWriter
+from kae.messages import listed, log
 from kae.outputs import is_stream
 
 _MOST_LISTED = 20
@@ -55,11 +56,14 @@ def write_events(
     """
     names = [recording.name for recording in recordings]
     clips = Clips(to.clips, recordings, to.force) if to.clips else None
-    home = hidden_beside(to.file.resolve(), "resume") if to.file and (names[1:] or runner.cmd == "slurm") else None
-    with _naming_full_disk(to.path, to.clips), scratch_folder(home, resume_key) if home else nullcontext() as scratch:
-        find = partial(_events, analyser, clips, options)
-        work = Work(partial(_listed, find), list[analyser.event_type], analyser.rate, options, scratch)  # type: ignore[name-defined]
+    with _naming_full_disk(to.path, to.clips), ExitStack() as resuming:
         with open_writer(to.path, names, to.format, columns=to.columns, about=to.about, force=to.force) as writer:
+            scratch = None
+            if to.file and (len(names) > 1 or runner.cmd == "slurm"):
+                beside = to.file.resolve() / "batch" if isinstance(writer, FolderWriter) else to.file.resolve()
+                scratch = resuming.enter_context(scratch_folder(hidden_beside(beside, "resume"), resume_key))
+            find = partial(_events, analyser, clips, options)
+            work = Work(partial(_listed, find), analyser.events_type, analyser.rate, options, scratch)
             if not to.file and len(recordings) == 1 and _is_pipe(recordings[0]):
                 with work.open(recordings[0]) as audio:
                     _print_live(names[0], audio, find(recordings[0], audio, runner.jobs), writer)
@@ -121,8 +125,7 @@ def _write_results(names: list[str], results: Results[list[Event]], writer: Labe
 
 
 def _summary(failed: list[str], names: list[str]) -> str:
-    more = " and the others above" if len(failed) > _MOST_LISTED else ""
-    return f"{len(failed)} of {len(names)} files failed: {', '.join(failed[:_MOST_LISTED])}{more}"
+    return f"{len(failed)} of {len(names)} files failed: {listed(failed, _MOST_LISTED)}"
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from kae.audio import AudioStream, Recording, file_status, probe
 from kae.batch.work import Failure, Result, T, Work
 from kae.errors import KaeError
 from kae.jobs import Runner, balance
-from kae.jobs.pool import Crash
+from kae.jobs.job import Crash
 from kae.messages import log
 from kae.progress import progress
 
@@ -22,11 +22,13 @@ Results = Generator[Result[T] | Failure, None, None]
 
 def run_batch(work: Work[T], recordings: Sequence[Recording], runner: Runner) -> Results[T]:
     """What `work.scratch` holds already is not done again. Closing this stops the rest."""
-    done = {recording.name for recording in recordings if work.is_done(recording)}
+    is_resumed = work.scratch and any(work.scratch.glob("*"))
+    done = {recording.name for recording in recordings if is_resumed and work.is_done(recording)}
     missing = [recording for recording in recordings if recording.name not in done]
     if done:
         log.info("Resuming: %d of %d files are done.", len(done), len(recordings))
-    spread = _on_slurm if runner.cmd == "slurm" else _on_cores if len(missing) > 1 else _alone
+    locally = _on_cores if len(missing) > 1 else _alone
+    spread = _on_slurm if runner.cmd == "slurm" else locally
     with closing(spread(work, missing, runner)) as fresh:
         for recording in recordings:
             yield work.recall(recording) if recording.name in done else next(fresh)
@@ -48,18 +50,13 @@ def _on_cores(work: Work[T], recordings: Sequence[Recording], runner: Runner) ->
     total, cores = sum(sizes) or 1, runner.jobs
 
     def run_groups(groups: list[list[int]]) -> Generator[tuple[int, Result[T] | Failure], None, None]:
-        def run_group(number: int) -> list[Result[T] | Failure] | OSError:
-            try:
-                # A file that is most of the work gets its share of the cores as threads.
-                return [work.run(recordings[i], max(1, round(cores * sizes[i] / total))) for i in groups[number]]
-            except OSError as error:
-                return error
+        def run_group(number: int) -> list[Result[T] | Failure]:
+            # A file that is most of the work gets its share of the cores as threads.
+            return [work.run(recordings[i], max(1, round(cores * sizes[i] / total))) for i in groups[number]]
 
         with closing(runner.pool(run_group, len(groups))) as answers:
             for number, answer in answers:
                 group = groups[number]
-                if isinstance(answer, OSError):
-                    raise answer
                 if not isinstance(answer, Crash):
                     yield from zip(group, answer, strict=True)
                 elif len(group) > 1:

@@ -15,7 +15,6 @@ from kae.audio import AudioOptions, AudioStream, Recording, file_status, open_au
 from kae.errors import KaeError
 from kae.events import Timeline
 from kae.files import digest
-from kae.jobs.scratch import once
 from kae.messages import collected_warnings
 
 T = TypeVar("T")
@@ -43,7 +42,7 @@ class Work(Generic[T]):
     value_type: type[T]  # any that msgspec can restore
     rate: int | None
     options: AudioOptions = field(default_factory=AudioOptions)
-    scratch: Path | None = None  # where each result is kept for a rerun
+    scratch: Path | None = None  # a folder in which each result is kept for a rerun
 
     @contextmanager
     def open(self, recording: Recording) -> Iterator[AudioStream]:
@@ -63,8 +62,8 @@ class Work(Generic[T]):
         except KaeError as error:
             return Failure(str(error))
         result = Result(value, audio.timeline, warnings)
-        if piece:
-            once(piece, lambda draft: draft.write_text(json.dumps(msgspec.to_builtins(result, enc_hook=_plain))))
+        if piece:  # with no draft, which would cost a short file a tenth of its time; `recall` knows a cut one
+            piece.write_text(json.dumps(msgspec.to_builtins(result, enc_hook=_plain)))
         return result
 
     def run_shard(self, recordings: Sequence[Recording]) -> dict[str, Result[T] | Failure]:
@@ -82,7 +81,7 @@ class Work(Generic[T]):
             return Failure(f"{recording.name}: changed while the batch ran; run again")
         try:
             kept = json.loads(piece.read_bytes())
-        except ValueError:  # after a power cut
+        except ValueError:  # after a kill or a full disk
             piece.unlink()
             return self.run(recording, threads=1)
         timeline = msgspec.convert(kept["timeline"], Timeline, dec_hook=lambda kind, text: kind(text))
@@ -104,7 +103,7 @@ def _plain(value: Any) -> Any:
 
 @contextmanager
 def _blaming(recording: Recording) -> Iterator[None]:
-    """Make sure that an error names the recording, and that no surprise in one file stops a whole archive."""
+    """Make sure that an error names the recording, and that nothing unforeseen in one file stops a whole archive."""
     try:
         yield
     except KaeError as error:

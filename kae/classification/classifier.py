@@ -28,7 +28,7 @@ SILENCE = "silence"  # the label of digital silence, whatever the classes are
 
 
 @dataclass(frozen=True)
-class Facts:
+class ClassifierHeader:
     """What `model.json` says of a classifier."""
 
     rule: Kind
@@ -48,7 +48,7 @@ class Classifier(Analyser[Event]):
 
     rate = RATE
 
-    facts: Facts
+    facts: ClassifierHeader
     rule: DecisionRule
     encoder: Encoder | None = None
     trained_on: str = ""  # the digest of that encoder
@@ -123,7 +123,7 @@ def load_classifier(folder: Path | str) -> Classifier:
         def part(kind: Any, name: str) -> Any:
             return kind(*(as_float32(stored.arrays[f"{name}.{field.name}"]) for field in fields(kind)))
 
-        facts = parse(Facts, stored.header["classifier"], "classifier")
+        facts = parse(ClassifierHeader, stored.header["classifier"], "classifier")
         streams = range(len(STREAM_WIDTHS[facts.features]) if facts.rule in GAUSSIANS else 0)
         mixtures = tuple(part(ClassMixtures, f"stream{index}") for index in streams)
         svm = part(Svm, "svm") if facts.rule in WHITENING else None

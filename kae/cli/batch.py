@@ -76,11 +76,9 @@ def run(
     runner = Runner(jobs=args.nj or available_cores(), forks=True)
     if args.cmd == "slurm":
         runner = Runner("slurm", args.nj or SLURM_JOBS, Path(f"{Path(args.output).resolve()}.logs"))
-    # `about` has the model's version.
     settings = sorted((name, repr(value)) for name, value in vars(args).items() if name not in _HOW_AND_WHERE)
-    write_events(
-        analyser, recordings, to, audio_options(args), runner, digest(__version__, Path.cwd(), settings, about)
-    )
+    resume_key = digest(__version__, Path.cwd(), settings, about)  # `about` has the model's version
+    write_events(analyser, recordings, to, audio_options(args), runner, resume_key)
     return 0
 
 

@@ -1,13 +1,12 @@
-"""Checks of arguments that several commands share."""
+"""The arguments that several commands share, and their checks."""
 
 import argparse
 from collections.abc import Iterable
 from pathlib import Path
 
-from kae import outputs
+from kae import labels, outputs
 from kae.audio import MEDIA_SUFFIXES
 from kae.errors import UsageError
-from kae.labels import is_label_file
 
 
 def add_force_argument(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +19,7 @@ def check_output(output: Path, inputs: Iterable[Path | None], force: bool = Fals
         raise UsageError(f"{output}: is a folder; give a file as -o")
     check_not_recording(output)
     for source in inputs if output.is_file() else ():
-        inside = source and is_label_file(output) and output.resolve().is_relative_to(source.resolve())
+        inside = source and labels.is_label_file(output) and output.resolve().is_relative_to(source.resolve())
         if inside or (source and source.exists() and output.samefile(source)):
             raise UsageError(f"{output}: is an input, which -o never overwrites")
     outputs.check_output(output, force)
@@ -32,7 +31,7 @@ def check_not_recording(output: Path) -> None:
 
 
 def label_list(text: str) -> list[str]:
-    labels = [label.strip() for label in text.split(",") if label.strip()]
-    if not labels:
+    names = [name.strip() for name in text.split(",") if name.strip()]
+    if not names:
         raise argparse.ArgumentTypeError("expected labels with commas between them")
-    return labels
+    return names

@@ -1,8 +1,7 @@
 """Finds the contexts of a recording."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,7 @@ from kae.contexts.grouping import Span, group
 from kae.contexts.model import ContextModel
 from kae.contexts.scheme import Evidence
 from kae.contexts.settings import EngineName
-from kae.contexts.stretches import Listener, Stretch
+from kae.contexts.stretches import FrameScorer, Stretch
 from kae.detection.analyser import Analyser
 from kae.detection.detector import Detector
 from kae.errors import UsageError, unknown_name
@@ -28,7 +27,7 @@ MARGIN = 1.0  # seconds around a context that its N-best search covers
 
 
 @dataclass(frozen=True, eq=False)
-class _Case:
+class _PendingContext:
     """A context that waits for its category. Each reading of it, one or an N-best list, has a row and a weight."""
 
     span: Span
@@ -46,7 +45,7 @@ class ContextFinder(Analyser[Context]):
     `uncategorised` keeps the contexts that fit no category, under the label `none`.
     """
 
-    event_type = Context
+    events_type = list[Context]
 
     def __init__(
         self,
@@ -71,17 +70,11 @@ class ContextFinder(Analyser[Context]):
         except ValueError as error:
             raise UsageError(str(error)) from error
         self._nbest, self._uncategorised = nbest, uncategorised
-        self._listener = Listener(self.detector, with_frames=self.engine == LOW_LEVEL)
+        self._scorer = FrameScorer(self.detector, with_frames=self.engine == LOW_LEVEL)
         self._effects = set(scheme.effects)
         # After `kae remove`, a sound is a missing leaf, and a category that has lost all its effects is never named.
         self._removed = np.array([name not in present for name in scheme.sounds])
         self._possible = np.array([not c or bool(present & set(c)) for c in scheme.settings.categories.values()])
-        self._rebuild = partial(
-            ContextFinder, self.detector, engine=engine, gap=gap, nbest=nbest, uncategorised=uncategorised
-        )
-
-    def __reduce__(self) -> tuple[Callable[[], "ContextFinder"], tuple[()]]:
-        return self._rebuild, ()
 
     def warm_up(self) -> None:
         """Load what the engine needs now: before processes fork, or live audio starts."""
@@ -95,10 +88,10 @@ class ContextFinder(Analyser[Context]):
         return list(self.of_stretches([Stretch.of(events)]))
 
     def stretches(self, blocks: Iterable[Block], live: bool, threads: int) -> Iterator[Stretch]:
-        return self._listener.stretches(blocks, self.grouping.gap, live, threads)
+        return self._scorer.stretches(blocks, self.grouping.gap, live, threads)
 
     def of_stretches(self, stretches: Iterable[Stretch], batch: int = BATCH) -> Iterator[Context]:
-        cases: list[_Case] = []
+        cases: list[_PendingContext] = []
         for stretch in stretches:
             effects = [event for event in stretch.events if event.label in self._effects]
             missing = self._removed.copy()
@@ -113,7 +106,7 @@ class ContextFinder(Analyser[Context]):
     def _events(self, blocks: Iterable[Block], live: bool, threads: int) -> Iterator[Context]:
         return self.of_stretches(self.stretches(blocks, live, threads), 1 if live else BATCH)
 
-    def _case(self, stretch: Stretch, span: Span, missing: Bools) -> _Case:
+    def _case(self, stretch: Stretch, span: Span, missing: Bools) -> _PendingContext:
         events = stretch.during(span)
         readings, weights, alternatives = [events], np.ones(1), None
         if self._nbest:
@@ -126,26 +119,25 @@ class ContextFinder(Analyser[Context]):
         sounds = np.array([self.model.scheme.describe(reading, span) for reading in readings])
         sounds[:, missing] = np.nan
         frames = None if stretch.frames is None else stretch.frames[stretch.rows(span)]
-        return _Case(span, self._without_backgrounds(events), sounds, weights, frames, alternatives)
+        return _PendingContext(span, self._without_backgrounds(events), sounds, weights, frames, alternatives)
 
     def _readings(self, stretch: Stretch, span: Span) -> tuple[list[list[Event]], Floats]:
         assert stretch.scores is not None
-        rows, decoder = stretch.rows(span, min(MARGIN, self.grouping.gap / 2)), self._listener.decoder
+        rows, decoder = stretch.rows(span, min(MARGIN, self.grouping.gap / 2)), self._scorer.decoder
         scores = stretch.scores[rows]
-        paths, totals = self._lister.search(scores, self._nbest)
+        paths, totals = self._lister().search(scores, self._nbest)
         first = stretch.start + rows.start
         return [decoder.events(decoder.runs(path, scores, first), stretch.end) for path in paths], totals
 
     def _without_backgrounds(self, events: list[Event]) -> list[Event]:
         return [event for event in events if event.label not in self._backgrounds]
 
-    @cached_property
     def _lister(self) -> NBest:
-        model, decoder = self.detector.model, self._listener.decoder
+        model, decoder = self.detector.model, self._scorer.decoder
         effects = np.array([BACKGROUND if sound.background else index for index, sound in enumerate(model.sounds)])
         return NBest(model.graph, effects[decoder.owners], model.decoding.scale, decoder.bonus)
 
-    def _decide(self, cases: Sequence[_Case]) -> Iterator[Context]:
+    def _decide(self, cases: Sequence[_PendingContext]) -> Iterator[Context]:
         if not cases:
             return
         frames = [case.frames for case in cases for _ in case.weights if case.frames is not None]
@@ -155,7 +147,7 @@ class ContextFinder(Analyser[Context]):
         posteriors = np.add.reduceat(weighted, starts_of([len(case.weights) for case in cases])[:-1])
         scheme = self.model.scheme
         posteriors[:, : len(self._possible)] *= self._possible
-        labels, confidences = scheme.verdicts(posteriors, self.model.thresholds[self.engine])
+        labels, confidences = scheme.decisions(posteriors, self.model.thresholds[self.engine])
         for case, label, confidence, row in zip(cases, labels, confidences, posteriors.round(4).tolist(), strict=True):
             if label != NO_CATEGORY or self._uncategorised:
                 caused = scheme.settings.categories.get(label, [])

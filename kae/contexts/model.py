@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from kae.arrays import Floats
-from kae.contexts.engines.kinds import Engine, restore_engine
+from kae.contexts.engines.kinds import KINDS, Engine
 from kae.contexts.scheme import Scheme
 from kae.contexts.settings import ENGINES, ContextSettings, EngineName
 from kae.errors import KaeError
@@ -54,7 +54,7 @@ class ContextModel:
             settings = parse(ContextSettings, json.loads(stored.files[SETTINGS]), SETTINGS)
             scheme = Scheme(settings, header.effects, header.backgrounds)
             thresholds = {name: header.thresholds[name] for name in ENGINES if name in header.thresholds}
-            engines = {name: restore_engine(name, scheme, stored.part(name)) for name in thresholds}
+            engines = {name: KINDS[name].restore(scheme, stored.part(name)) for name in thresholds}
             return cls(scheme, engines, thresholds, header.default, stored.arrays["revision"])
 
     def describe(self) -> dict[str, Any]:

@@ -28,7 +28,7 @@ class Evidence:
         return Evidence(self.sounds[rows], [self.frames[row] for row in rows] if self.frames else ())
 
     @property
-    def levelled(self) -> Floats:
+    def root_shares(self) -> Floats:
         """With the root of each share, which gives a shot of half a second a say beside a siren of eight."""
         return np.stack([np.sqrt(self.sounds[..., SHARE]), self.sounds[..., CONFIDENCE]], -1)
 
@@ -66,7 +66,7 @@ class Scheme:
         """From the probabilities of categories that exclude each other to those of all nodes."""
         return np.hstack([chances, np.minimum(chances @ self.members, 1)])
 
-    def verdicts(self, posteriors: Floats, threshold: float) -> tuple[list[str], list[float]]:
+    def decisions(self, posteriors: Floats, threshold: float) -> tuple[list[str], list[float]]:
         """Each context's label and the confidence in it. The highest category wins, if it reaches the threshold."""
         chances = np.clip(posteriors[:, : len(self.categories)], 0, 1)
         best = chances.max(1)
@@ -84,7 +84,7 @@ class Scheme:
         seconds, weighted = sums.T
         return np.column_stack([np.minimum(seconds / (span.offset - span.onset), 1), weighted / (seconds + 1e-12)])
 
-    def truth(self, labels: Sequence[str]) -> Floats:
+    def targets(self, labels: Sequence[str]) -> Floats:
         """What labels say of each node, as [context, node]: 1, 0, or NaN where they leave it open."""
         count = len(self.categories)
         rows = dict(zip(self.categories, self.with_broader(np.eye(count)), strict=True))

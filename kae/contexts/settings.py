@@ -1,11 +1,11 @@
 """What users set: categories, arcs, rules and grouping."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, get_args
 
-from kae.errors import unknown_name
+from kae.errors import check_known
 from kae.events import NO_CATEGORY
 from kae.settings import parse, read_toml, require
 
@@ -66,22 +66,18 @@ class ContextSettings:
         require(1 <= self.gaussians <= 4096, "gaussians must lie between 1 and 4096")
         require(self.engine != "rules" or bool(self.rules), "the engine 'rules' needs rules")
         for name, members in self.broader.items():
-            _check(f"broader.{name}", "category", members, self.categories)
-        _check("rules", "category", (rule.category for rule in self.rules), [*self.categories, NO_CATEGORY])
+            check_known(f"broader.{name}", "category", members, self.categories, ValueError)
+        check_known(
+            "rules", "category", (rule.category for rule in self.rules), [*self.categories, NO_CATEGORY], ValueError
+        )
 
     def check_sounds(self, sounds: Collection[str]) -> None:
         for name, effects in self.categories.items():
-            _check(f"categories.{name}", "sound", effects, sounds)
-        _check("rules", "sound", (effect for rule in self.rules for effect in rule.effects), sounds)
+            check_known(f"categories.{name}", "sound", effects, sounds, ValueError)
+        check_known("rules", "sound", (effect for rule in self.rules for effect in rule.effects), sounds, ValueError)
 
 
 def read_context_settings(path: Path | str) -> ContextSettings:
     """Read a file that holds the settings at its top, or in a section `[contexts]` as a recipe's does."""
     table = read_toml(Path(path))
     return parse(ContextSettings, table.get("contexts", table), str(path))
-
-
-def _check(place: str, kind: str, names: Iterable[str], valid: Collection[str]) -> None:
-    for name in names:
-        if name not in valid:
-            raise ValueError(f"{place}: {unknown_name(kind, name, valid)}")

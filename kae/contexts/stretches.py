@@ -53,7 +53,7 @@ class Stretch:
         return list(accumulate((event.offset for event in self.events), max))
 
 
-class Listener:
+class FrameScorer:
     """Runs a detector, and keeps the backgrounds and frame scores that contexts need."""
 
     def __init__(self, detector: Detector, with_frames: bool) -> None:

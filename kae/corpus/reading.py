@@ -35,7 +35,7 @@ def read_training_data(
     runner: Runner | None = None,
     keep_silent: bool = False,
 ) -> DataSet:
-    """Read and check class folders, recordings with label files, one label file, or a Kaldi data directory."""
+    """Read class folders, recordings with label files, one label file or a Kaldi directory, and check all the audio."""
     path, faults, options = Path(path), Faults(skip_bad), options or AudioOptions()
     found = _in_one_spelling(find_labelled(path, allow_pipes, faults))
     labels = sorted({event.label for each in found for event in each.events})

@@ -2,23 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from kae.arrays import Ints
+from kae.corpus.recording import Clip, Example
 from kae.files import digest
 
-
-class Sourced(Protocol):
-    @property
-    def label(self) -> str: ...
-
-    @property
-    def source(self) -> str: ...
-
-
-T = TypeVar("T", bound=Sourced)
+T = TypeVar("T", Clip, Example)
 
 
 def by_label(items: Iterable[T]) -> dict[str, list[T]]:

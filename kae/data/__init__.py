@@ -1,5 +1,5 @@
 """Data in Kaldi's conventions. Archives are in `kae.data.archives`, which needs the `recipe` extra."""
 
-from kae.data.directory import DataDir, Utterance, make_ids, read_data_dir
+from kae.data.directory import DataDir, Utterance, read_data_dir
 
-__all__ = ["DataDir", "Utterance", "make_ids", "read_data_dir"]
+__all__ = ["DataDir", "Utterance", "read_data_dir"]

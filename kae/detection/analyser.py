@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import ClassVar, Generic
+from typing import Any, ClassVar, Generic
 
 from kae.audio import AudioOptions
 from kae.audio.blocks import Audio, Stream, check_band, open_stream
@@ -13,7 +13,7 @@ from kae.jobs import available_cores
 
 class Analyser(ABC, Generic[E]):
     rate: int  # at which it takes its samples
-    event_type: ClassVar[type[Event]] = Event
+    events_type: ClassVar[type[Any]] = list[Event]  # in which a batch restores its results
     has_model = True  # which would miss a part of its band
 
     def detect(

@@ -8,7 +8,7 @@ import numpy as np
 from kae import _core
 from kae.arrays import Floats, Ints, as_float32, as_int32, starts_of
 from kae.detection.smoother import Smoother, SoundRun
-from kae.errors import UsageError, unknown_name
+from kae.errors import UsageError, check_known
 from kae.events import Event
 from kae.labels.names import respellings
 from kae.model import Model
@@ -50,11 +50,6 @@ class Decoder:
         decoding, hop = self.model.decoding, self.model.hop_seconds
         interval = max(1, to_frames(CHECK_SECONDS, hop))
         return Viterbi(self._tables, decoding.scale, self._beam, to_frames(decoding.max_delay, hop), interval)
-
-    def align(self, scores: Floats) -> Ints:
-        """The column of each frame of a whole recording."""
-        search = self.search()
-        return np.concatenate([search.push(scores), search.finish()])
 
     def decode(self, scores: Floats, duration: float | None = None) -> list[Event]:
         """The events of a whole recording."""
@@ -118,7 +113,5 @@ def _resolve(labels: Iterable[str], names: list[str]) -> list[str]:
     labels = [labels] if isinstance(labels, str) else list(labels)
     usual = respellings(dict.fromkeys(labels, 0) | dict.fromkeys(names, 1))
     chosen = [label if label in names else usual.get(label, label) for label in labels]
-    for label in chosen:
-        if label not in names:
-            raise UsageError(unknown_name("label", label, names))
+    check_known("", "label", chosen, names, UsageError)
     return chosen

@@ -1,7 +1,6 @@
 """The detector as programs use it: on a file, on an array, or fed live."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -31,18 +30,10 @@ class Detector(Analyser[Event]):
         backgrounds: bool = False,
         exact: bool = False,
     ) -> None:
-        self.model = model if isinstance(model, Model) else load_model(model)
+        self.model = load_model(model)
         self.decoder = Decoder(self.model, sensitivity, labels, backgrounds)
         self.scorer = self.model.scorer.exact() if exact else self.model.scorer
         self.rate = self.scorer.rate
-        source = model if isinstance(model, Model | None) else Path(model).absolute()
-        self._rebuild = partial(
-            Detector, source, sensitivity=sensitivity, labels=labels, backgrounds=backgrounds, exact=exact
-        )
-
-    def __reduce__(self) -> tuple[Callable[[], "Detector"], tuple[()]]:
-        """Sent to another process or node, a detector loads its model again there."""
-        return self._rebuild, ()
 
     def stream(self, rate: int, *, channel: int | None = None) -> "LiveStream":
         return LiveStream(self, rate, channel)

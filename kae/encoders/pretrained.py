@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import soxr
 
 from kae.arrays import Floats, log_sum_exp
 from kae.encoders.base import Encoder
@@ -32,6 +31,8 @@ class Pretrained:
 
     def extract(self, samples: Floats) -> Floats:
         """For each frame, the embedding, and then the log odds of speech."""
+        import soxr
+
         period = self.timing.period
         row = period * self.framing.hop
         stretched = soxr.resample(np.pad(samples, (0, -len(samples) % row)), row, self.encoder.timing.hop)

@@ -29,7 +29,7 @@ class Framing:
     def fft_size(self) -> int:
         return max(16, 1 << (self.window - 1).bit_length())
 
-    @property
+    @cached_property
     def frequencies(self) -> Floats:
         return np.fft.rfftfreq(self.fft_size, 1 / self.rate)
 

@@ -72,7 +72,7 @@ class Mixture:
         variances = np.maximum(stats.squares[kept] / occupancy - means**2, floor)
         return Mixture(occupancy[:, 0] / occupancy.sum(), means, variances)
 
-    def split(self, size: int, rng: np.random.Generator) -> "Mixture":
+    def split(self, size: int, rng: "np.random.Generator") -> "Mixture":
         """Grow towards `size` by halving the heaviest Gaussians, each at most once."""
         heaviest = np.argsort(-self.weights, kind="stable")[: max(0, size - len(self))]
         deviations = np.sqrt(self.variances[heaviest])

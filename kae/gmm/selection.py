@@ -1,8 +1,8 @@
 """Gaussian selection: a codebook cuts feature space into cells, and each cell lists the Gaussians that matter in it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -20,7 +20,7 @@ class Selection:
     first: Ints  # [cell, column + 1], into `members`
 
     @cached_property
-    def cells(self) -> Callable[[Floats], Ints]:
+    def _codebook(self) -> Floats:
         return codebook(self.centres)
 
     @classmethod
@@ -38,15 +38,13 @@ class Selection:
         ]
 
     def scores(self, bank: MixtureBank, frames: Floats) -> Floats:
-        cells = self.cells(frames)
+        cells = _core.best_gaussians(self._codebook, as_float32(frames))
         return _core.mixture_scores(bank.gaussians.rows, self.members, self.first, as_float32(frames), cells)
 
 
-def codebook(centres: Floats) -> Callable[[Floats], Ints]:
-    """Gives a function from frames to their nearest centres."""
-    rows = Mixture(np.ones(len(centres)), centres, np.ones_like(centres)).rows
-    return partial(_nearest, rows)
+def codebook(centres: Floats) -> Floats:
+    return Mixture(np.ones(len(centres)), centres, np.ones_like(centres)).rows
 
 
-def _nearest(rows: Floats, frames: Floats) -> Ints:
-    return _core.best_gaussians(rows, as_float32(frames))
+def nearest(centres: Floats, frames: Floats) -> Ints:
+    return _core.best_gaussians(codebook(centres), as_float32(frames))

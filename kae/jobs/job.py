@@ -2,10 +2,11 @@
 
 import os
 import sys
+import threading
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,13 @@ class Outcome:
     result: Any
     warnings: list[str]
     error: Exception | None = None
+
+
+@dataclass(frozen=True)
+class Crash:
+    """Stands for the result of a task whose process died."""
+
+    cause: str
 
 
 def run_job(function: Callable[[Any], Any], task: Any, title: str, logged: bool) -> Outcome:
@@ -44,11 +52,37 @@ def run_job(function: Callable[[Any], Any], task: Any, title: str, logged: bool)
     return outcome
 
 
-def one_thread() -> AbstractContextManager[object]:
-    """Jobs fill the cores already. One thread also gives equal results everywhere, and OpenMP survives a fork so."""
+class _OneThread:
+    """Jobs fill the cores already. One thread also gives equal results everywhere, and OpenMP survives a fork so.
+
+    The limit is the whole process's, so it holds until the last of the callers in any thread has left.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limits = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        from threadpoolctl import threadpool_limits
+
+        with self._lock:
+            self._users += 1
+            self._limits.enter_context(threadpool_limits(1))
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limits.close()
+
+
+one_thread = _OneThread()
+
+
+def limit_openmp() -> None:
+    """For a new thread, since each has a limit of its own."""
     from threadpoolctl import threadpool_limits
 
-    return threadpool_limits(1)
+    threadpool_limits(1, "openmp")
 
 
 def log_to(path: Path, mode: str) -> None:

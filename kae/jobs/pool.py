@@ -11,23 +11,17 @@ import traceback
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
-from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any, NoReturn, TypeVar
+
+from kae.jobs.job import Crash, limit_openmp
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Crash:
-    """Stands for the result of a task whose process died."""
-
-    cause: str
-
-
-def run_threaded(work: Callable[[int], T], count: int, workers: int) -> Generator[tuple[int, T | Crash], None, None]:
+def run_threaded(work: Callable[[int], T], count: int, workers: int) -> Generator[tuple[int, T], None, None]:
     """As `run_forked`. Closing this waits for the tasks that have begun."""
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(workers, initializer=limit_openmp)
     try:
         indices = {pool.submit(work, index): index for index in range(count)}
         for future in as_completed(indices):
@@ -65,6 +59,8 @@ def run_forked(work: Callable[[int], T], count: int, workers: int) -> Generator[
                 result = Crash(_describe_exit(os.waitpid(processes.pop(connection), 0)[1]))
                 connection.close()
                 connection = None
+            if isinstance(result, OSError):
+                raise result
             assign(connection)
             yield index, result
     finally:
@@ -97,7 +93,12 @@ def _serve(work: Callable[[int], object], connection: Connection, lifeline: tupl
         os.close(lifeline[1])
         threading.Thread(target=_exit_with_parent, args=(lifeline[0],), daemon=True).start()
         while True:
-            connection.send(work(connection.recv()))
+            index = connection.recv()
+            try:
+                result = work(index)
+            except OSError as error:  # such as a full disk, which is no fault of this task
+                result = error
+            connection.send(result)
     except (EOFError, ConnectionError):
         pass
     except BaseException:

@@ -10,10 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from kae.errors import KaeError, UsageError, unknown_name
-from kae.jobs.job import Outcome, log_to, one_thread, run_job
+from kae.errors import KaeError, UsageError, check_known
+from kae.jobs.job import Crash, Outcome, log_to, one_thread, run_job
 from kae.jobs.machine import available_cores
-from kae.jobs.pool import Crash, run_forked, run_threaded
 from kae.jobs.scratch import once
 from kae.messages import log
 from kae.progress import progress
@@ -50,13 +49,12 @@ class Runner:
     forks: bool = False
 
     def __post_init__(self) -> None:
-        if self.cmd not in COMMANDS:
-            raise UsageError(unknown_name("--cmd", self.cmd, COMMANDS))
+        check_known("", "--cmd", [self.cmd], COMMANDS, UsageError)
         if self.jobs < 1:
             raise UsageError(f"--nj must be at least 1, not {self.jobs}")
 
     def map(self, function: Callable[[T], R], tasks: Iterable[T], title: str) -> list[R]:
-        """Give `function(task)` for each task, in order. The first error stops all the jobs, and is raised here."""
+        """Give `function(task)` for each task, in order. The first error is raised here, and no further job begins."""
         tasks = list(tasks)
         results: list[Any] = [None] * len(tasks)
         if self.log_dir:
@@ -81,10 +79,12 @@ class Runner:
 
     def pool(self, work: Callable[[int], R], count: int) -> Generator[tuple[int, R | Crash], None, None]:
         """Yield `(index, work(index))` for each index below `count`, as they finish on this machine."""
+        from kae.jobs.pool import run_forked, run_threaded  # slow to import, and one recording needs no pool
+
         return (run_forked if self.forks else run_threaded)(work, count, self.jobs)
 
     def _locally(self, function: Callable[[T], R], tasks: list[T], title: str) -> Finished:
-        logged = self.forks and bool(self.log_dir)
+        logged, parent = self.forks and bool(self.log_dir), os.getpid()
 
         def work(index: int) -> Outcome:
             if os.getpid() != parent:
@@ -93,9 +93,9 @@ class Runner:
                 log_to(self._log(title, index), "w")
             return run_job(function, tasks[index], f"{title}, job {index + 1}", logged)
 
-        parent, alone = os.getpid(), min(self.jobs, len(tasks)) == 1 and not logged
+        alone = min(self.jobs, len(tasks)) == 1 and not logged
         finished = ((index, work(index)) for index in range(len(tasks))) if alone else self.pool(work, len(tasks))
-        with one_thread(), closing(finished):
+        with one_thread, closing(finished):
             for index, outcome in finished:
                 if isinstance(outcome, Crash):
                     outcome = Outcome(None, [], KaeError(f"{title}: job {index + 1}: {outcome.cause}"))

@@ -9,14 +9,16 @@ from kae.files import hidden_beside, locked, remove
 
 
 @contextmanager
-def scratch_folder(home: Path, key: str, *, wait: bool = True, keep: bool = False) -> Iterator[Path]:
+def scratch_folder(
+    home: Path, key: str, *, if_busy: Callable[[], object] = lambda: None, keep: bool = False
+) -> Iterator[Path]:
     """A folder inside `home` that outlives a failed run, and serves the next whose inputs have the same digest `key`.
 
-    With `keep` it outlives a success too. Without `wait`, BlockingIOError says that another run has it.
+    With `keep` it outlives a success too. `if_busy` is called before waiting for another run that has it.
     """
     folder = home / key
     home.parent.mkdir(parents=True, exist_ok=True)
-    with locked(hidden_beside(home, "busy"), wait=wait):
+    with locked(hidden_beside(home, "busy"), if_busy):
         if not folder.is_dir():
             _discard(home)
             home.mkdir(0o700)  # what is made there may be private

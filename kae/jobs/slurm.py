@@ -172,7 +172,7 @@ def _work_on_node(function: Callable[[Any], Any], task: Any, title: str, log_pat
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.signal(signal.SIGUSR2, signal.SIG_IGN)
     log_to(log_path, "a")
-    with one_thread():
+    with one_thread:
         return run_job(function, task, title, logged=True)
 
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
 from kae.errors import KaeError
 from kae.events import Event
@@ -128,6 +129,7 @@ class Collector:
             )
         self.add(name, Event(onset, offset, UNLABELLED))
 
-    def finish(self) -> None:
+    def finish(self) -> Self:
         for cause, (place, count) in self._warnings.items():
             log.warning("%s: %s%s", place, cause, f" (and {count - 1} more)" if count > 1 else "")
+        return self

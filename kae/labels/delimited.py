@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -64,18 +64,6 @@ def find_table(text: str, path: Path, is_first: Callable[[Row], bool]) -> Table 
     tables = list(islice(_possible_tables(text, path, is_first), _LONGEST_TITLE))
     # Spaces come last, since a title such as "Plot 3 2024" splits into a name and two times as well.
     return min(tables, key=lambda table: table.delimiter == " ", default=None)
-
-
-def read_records(text: str, path: Path, titles: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
-    """The line of each row, and its cells in the columns that have these titles."""
-    wanted = {plain_title(title): title for title in titles}
-    table = find_table(text, path, lambda cells: len(wanted.keys() & map(plain_title, cells)) >= min(2, len(wanted)))
-    present = [plain_title(cell) for cell in table.first] if table else []
-    missing = [title for plain, title in wanted.items() if plain not in present]
-    if table is None or missing:
-        raise KaeError(f"{path}:{table.first_line if table else 1}: the header has no column {', '.join(missing)}")
-    for line, cells in table.body():
-        yield line, {title: cell_at(cells, present.index(plain)) for plain, title in wanted.items()}
 
 
 def plain_title(title: str) -> str:

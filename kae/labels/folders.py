@@ -1,12 +1,12 @@
 """Which files of a folder label its recordings. Scoring and training both go by these rules."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from kae.audio import media_files
 from kae.errors import KaeError
+from kae.files import visible_files
 from kae.labels.base import UNLABELLED
 from kae.labels.collector import Collector
 from kae.labels.file import read_file
@@ -49,7 +49,7 @@ class LabelFolder:
     @cached_property
     def files(self) -> list[Path]:
         """All but hidden files and those of models."""
-        return sorted(_visible_files(self.path))
+        return sorted(visible_files(self.path, is_model))
 
     def label_files(self, without: Iterable[Path | None] = ()) -> list[Path]:
         """The folder's `events.tsv` or else all its label files, less the files and inner folders `without`."""
@@ -74,9 +74,7 @@ class LabelFolder:
 
     def read(self, files: Sequence[Path], *, labelled: bool = True) -> list[Collector]:
         """Read label files, of which no two may label the same recording."""
-        parsed = [self.parse(file, labelled=labelled) for file in files]
-        for found in parsed:
-            found.finish()
+        parsed = [self.parse(file, labelled=labelled).finish() for file in files]
         sources: dict[str, Path] = {}
         for found in parsed:
             for name in found.recordings:
@@ -169,17 +167,3 @@ def _is_named_after(file: Path, recording: str) -> bool:
 
 def _labelled_twice(recording: str, file: Path, other: Path) -> KaeError:
     return KaeError(f"{file}: {other} labels the recording {recording!r} too; keep one of them")
-
-
-def _visible_files(top: Path) -> Iterator[Path]:
-    """Links are followed, as they are to recordings, but into no folder twice."""
-    seen = set()
-    for path, folders, names in os.walk(top, followlinks=True):
-        folder, real = Path(path), os.path.realpath(path)
-        if real in seen or is_model(folder):
-            folders.clear()
-            continue
-        seen.add(real)
-        visible = (name for name in folders if not name.startswith("."))
-        folders[:] = sorted(visible, key=lambda name: ((folder / name).is_symlink(), name))
-        yield from (folder / name for name in names if not name.startswith(".") and (folder / name).is_file())

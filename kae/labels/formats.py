@@ -10,7 +10,6 @@ from kae.labels.edl import Edl, read_edl
 from kae.labels.speech import Ctm, Segments, read_ctm, read_rttm, read_segments
 from kae.labels.spreadsheets import Audacity, Csv, Raven, Tsv
 from kae.labels.subtitles import Srt, Vtt, read_subtitles
-from kae.labels.tables import read_table
 from kae.labels.textgrid import TextGrid, read_textgrid
 
 Reader = Callable[[str, Collector], None]
@@ -28,6 +27,7 @@ WRITERS: dict[str, type[Renderer]] = {
     "edl": Edl,
     "segments": Segments,
 }
+FORMATS = tuple(WRITERS)
 
 _ENDING = re.compile(
     r"(?:\.table\.\d+)?\.(?P<raven>selections|birdnet\.selection\.table)\.txt$"
@@ -58,6 +58,8 @@ def split_name(filename: str) -> tuple[str, str | None]:
 
 
 def reader_for(format: str | None, text: str) -> Reader:
+    from kae.labels.tables import read_table  # slow to import, and writing needs none of it
+
     if format in _READERS:
         return _READERS[format][0]
     return next((reader for reader, opening in _READERS.values() if re.match(opening, text)), read_table)

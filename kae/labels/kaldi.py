@@ -38,11 +38,7 @@ def read_utterances(folder: Path) -> dict[str, list[Event]]:
 
 
 def _side_table(path: Path, *, labelled: bool) -> dict[str, list[Event]] | None:
-    if not path.is_file():
-        return None
-    found = read_file(path, labelled=labelled)
-    found.finish()
-    return found.recordings
+    return read_file(path, labelled=labelled).finish().recordings if path.is_file() else None
 
 
 def _by_path(data: DataDir, by_key: Mapping[str, list[Event]]) -> dict[str, list[Event]]:

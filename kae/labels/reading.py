@@ -43,9 +43,7 @@ def read_events_or_spans(path: Path, without: Iterable[Path | None] = ()) -> dic
 
 def _read(path: Path, without: Iterable[Path | None], *, labelled: bool) -> list[Collector]:
     if not path.is_dir():
-        found = read_file(path, labelled=labelled)
-        found.finish()
-        return [found]
+        return [read_file(path, labelled=labelled).finish()]
     folder = LabelFolder(path)
     if files := folder.label_files(without):
         return folder.read(files, labelled=labelled)

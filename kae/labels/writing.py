@@ -10,10 +10,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any, TextIO
 
+from kae.audio import probe
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.events import Detections, Event, Timeline
 from kae.labels.base import EVENT_COLUMNS, Labels, Renderer
-from kae.labels.earlier import read_earlier
 from kae.labels.formats import WRITERS, split_name
 from kae.labels.names import without_extension
 from kae.messages import log
@@ -43,6 +43,8 @@ class FileWriter:
 
     @cached_property
     def _earlier(self) -> Mapping[str, Detections[Event]]:
+        from kae.labels.earlier import read_earlier  # which brings every reader
+
         return read_earlier(self._replaced, self._renderer.columns) if self._replaced else {}
 
 
@@ -134,8 +136,6 @@ def write_labels(
 
 def _probed_timeline(name: str) -> Timeline | None:
     """The frame rate and timecode of the recording, if its name is that of a file that can be read."""
-    from kae.audio import probe
-
     with suppress(KaeError):
         if Path(name).is_file():
             info = probe(name)

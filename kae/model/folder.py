@@ -41,8 +41,10 @@ def save_model(model: Model, folder: Path | str, *, force: bool = False) -> None
     storage.save(Path(folder), KIND, Stored.nesting(header, parts) | Stored(arrays=topologies), force)
 
 
-def load_model(folder: Path | str | None = None) -> Model:
-    """Load the model in `folder`, or the one that ships with kae."""
+def load_model(folder: Model | Path | str | None = None) -> Model:
+    """Load the model in `folder`, or the one that ships with kae. One that is loaded already is given back."""
+    if isinstance(folder, Model):
+        return folder
     folder = SHIPPED if folder is None else Path(folder)
     with storage.load(folder, KIND) as stored:
         header = stored.header
@@ -73,6 +75,11 @@ def shipped_encoder() -> tuple[Encoder, bool]:
     """The encoder that other models build on, and whether that makes them non-commercial."""
     with storage.load(SHIPPED, KIND) as stored:
         return restore_encoder(stored.part("scorer")), stored.header["non_commercial"]
+
+
+def scorer_digest(folder: Path) -> str:
+    with storage.load(folder, KIND) as stored:
+        return stored.part("scorer").digest
 
 
 def _restore_scorer(kind: str, stored: Stored) -> Scorer:

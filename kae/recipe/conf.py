@@ -1,11 +1,10 @@
 """A recipe's settings: the TOML files of `egs/NAME/conf`, whose sections may be spread over them at will."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from pathlib import Path
 from typing import Any, get_type_hints
 
-from kae.errors import KaeError, unknown_name
+from kae.errors import KaeError, check_known
 from kae.settings import parse, read_toml
 from kae.training.choices import with_given
 from kae.training.conf import Conf
@@ -16,8 +15,7 @@ def read_tables(folder: Path) -> dict[str, tuple[Path, Any]]:
     tables: dict[str, tuple[Path, Any]] = {}
     for path in sorted(folder.glob("[!.]*.toml")):
         for name, table in read_toml(path).items():
-            if name not in get_type_hints(Conf):
-                raise KaeError(f"{path}: {unknown_name('section', name, (known.name for known in fields(Conf)))}")
+            check_known(str(path), "section", [name], get_type_hints(Conf))
             if name in tables:
                 raise KaeError(f"{path}: the section [{name}] is in {tables[name][0].name} too")
             tables[name] = path, table

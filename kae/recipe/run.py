@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from kae.corpus.kaldi import read_data_set
-from kae.errors import KaeError, UsageError, unknown_name
-from kae.files import write_text
+from kae.errors import KaeError, UsageError, check_known, unknown_name
+from kae.files import checksum, write_text
 from kae.jobs import Runner, available_cores
 from kae.recipe.conf import read_conf, read_tables
 from kae.training.conf import Conf
@@ -38,6 +38,7 @@ class Run:
         args = parser.parse_args()
         recipes = Path(args.root) / "egs"
         egs = recipes / args.egs
+        check_known("", "--acoustic", [args.acoustic], TRAINERS, UsageError)
         if not (egs / "prepare.py").is_file():
             known = (path.parent.name for path in recipes.glob("*/prepare.py"))
             raise UsageError(unknown_name("recipe", args.egs, known))
@@ -68,6 +69,19 @@ class Run:
     @property
     def trainer(self) -> type[Trainer]:
         return TRAINERS[self.acoustic]
+
+    @property
+    def preparation(self) -> str:
+        return checksum(self.egs / "prepare.py")
+
+    @property
+    def parents(self) -> list[str]:
+        """The digests of the scorers that the training builds on."""
+        if any(folder.resolve().is_relative_to(self.folder) for folder in self.trainer.builds_on(self.conf)):
+            raise KaeError(
+                f"{self.folder}: holds the model to start from, which training replaces; copy that elsewhere"
+            )
+        return self.trainer.parents(self.conf)
 
     @property
     def folder(self) -> Path:

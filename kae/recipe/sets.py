@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from kae.audio import probe
+from kae.audio.ids import make_ids
 from kae.corpus import DataSet, LabelledRecording
 from kae.corpus.layouts import Faults, side_table
-from kae.data import make_ids
 from kae.errors import KaeError
 from kae.labels import Labels
 from kae.labels.folders import CONTEXTS, EVENTS

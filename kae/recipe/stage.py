@@ -5,18 +5,17 @@ A finished stage leaves a stamp that names its inputs and holds their digest, so
 
 import json
 import logging
-import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
 from kae.console import run_politely
 from kae.errors import KaeError
-from kae.files import checksum, digest, locked, write_text
+from kae.files import checksum, digest, locked, visible_files, write_text
 from kae.jobs.scratch import scratch_folder
 from kae.messages import log
 from kae.recipe.run import Run
@@ -44,16 +43,21 @@ def run_stage(
     inputs: Callable[[Run], Inputs],
     steps: Steps,
     show: Callable[[Run], None] | None = None,
+    fingerprint: Callable[[Run], object] | None = None,
 ) -> NoReturn:
-    """The main function of a stage's script. `show` prints the results, whether or not they were made anew."""
+    """The main function of a stage's script. `show` prints the results, whether or not they were made anew.
+
+    If the stage is redone and its `fingerprint` comes out the same, the later ones stay up to date.
+    """
 
     def main() -> int:
         run = Run.from_arguments()
-        with _own_work_folder(run), _logging_to(run.work / "log" / f"stage{number}_{run.acoustic}.log"):
+        lock = locked(run.work / ".lock", if_busy=lambda: log.info("Waiting for another run in %s", run.work))
+        with lock, _logging_to(run.work / "log" / f"stage{number}_{run.acoustic}.log"):
             for earlier in after:
                 if problem := _problem(run, earlier):
                     raise KaeError(f"stage {earlier} {problem}; run again with --stage {earlier}")
-            _update(run, number, title, after, inputs(run), steps)
+            _update(run, number, title, after, inputs(run), steps, fingerprint)
             if show:
                 show(run)
         return 0
@@ -66,42 +70,60 @@ def stamp_file(run: Run, number: int) -> Path:
 
 
 def result_of(run: Run, number: int) -> str:
-    """A digest of all that went into a finished stage, and into those before it."""
-    return str(json.loads(stamp_file(run, number).read_bytes())["result"])
+    """A digest of what a finished stage made."""
+    return str(_stamp(run, number)["result"])
 
 
 def code_digest(parts: Iterable[str]) -> str:
     """Of the running script, and of these files and folders of the package."""
-    paths = [path for part in parts for path in (PACKAGE / part, *(PACKAGE / part).rglob("*")) if path.is_file()]
-    return digest([checksum(path) for path in (Path(sys.argv[0]), *sorted(paths)) if path.suffix != ".pyc"])
+    files = [file for part in parts for file in _files((PACKAGE / part).resolve(strict=True)) if file.suffix != ".pyc"]
+    return content_digest([Path(sys.argv[0]), *files])
 
 
-def _update(run: Run, number: int, title: str, after: Sequence[int], inputs: Inputs, steps: Steps) -> None:
-    names: dict[str, Any] = {
-        "after": list(after),
-        "settings": list(inputs.settings),
-        "files": list(map(str, inputs.files)),
-    }
+def content_digest(paths: Iterable[Path]) -> str:
+    return digest([checksum(file) for path in paths for file in _files(path)])
+
+
+def state_digest(paths: Iterable[Path], without: Path | None = None) -> str:
+    """Of the names, sizes and times of files, which is quick however large they are."""
+    states = ((str(file), file.stat()) for path in paths for file in _files(path, without))
+    return digest([(name, status.st_size, status.st_mtime_ns) for name, status in states])
+
+
+def _update(
+    run: Run,
+    number: int,
+    title: str,
+    after: Sequence[int],
+    inputs: Inputs,
+    steps: Steps,
+    fingerprint: Callable[[Run], object] | None,
+) -> None:
+    names: dict[str, Any] = {"after": after, "settings": inputs.settings, "files": list(map(str, inputs.files))}
     key = _key(run, **names)
     # New code redoes the stages that are asked for, but does not outdate those before them.
-    result = digest(key, code_digest(inputs.code))
-    if not _problem(run, number) and result_of(run, number) == result:
+    attempt = digest(key, code_digest(inputs.code))
+    if not _problem(run, number) and _stamp(run, number)["attempt"] == attempt:
         log.info("Stage %d (%s) is up to date.", number, title)
         return
     log.info("Stage %d: %s", number, title)
     started, stamp = time.monotonic(), stamp_file(run, number)
     stamp.unlink(missing_ok=True)
-    with scratch_folder(stamp.with_suffix(".partial"), result) as scratch:
-        outputs = [file for output in steps(run, scratch) for file in _files(output, run)]
-        made = sorted(str(file.relative_to(run.work)) for file in outputs)
-        write_text(stamp, json.dumps({"title": title, "inputs": names, "key": key, "result": result, "outputs": made}))
+    with scratch_folder(stamp.with_suffix(".partial"), attempt) as scratch:
+        made = [str(file.relative_to(run.work)) for output in steps(run, scratch) for file in _files(output)]
+        digests = {"key": key, "attempt": attempt, "result": digest(fingerprint(run)) if fingerprint else attempt}
+        write_text(stamp, json.dumps({"title": title, "inputs": names, "outputs": made, **digests}))
     log.info("Stage %d took %.1f s.", number, time.monotonic() - started)
 
 
-def _problem(run: Run, number: int) -> str | None:
+def _stamp(run: Run, number: int) -> dict[str, Any]:
     path = stamp_file(run, number)
-    stamp = json.loads(path.read_bytes()) if path.is_file() else {}
-    if "key" not in stamp:
+    return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+
+
+def _problem(run: Run, number: int) -> str | None:
+    stamp = _stamp(run, number)
+    if "attempt" not in stamp:
         return f"has not finished in {run.work}" + (f" with --acoustic {run.acoustic}" if number else "")
     if stamp["key"] != _key(run, **stamp["inputs"]):
         return f"({stamp['title']}) is out of date, since its settings or inputs have changed"
@@ -110,12 +132,9 @@ def _problem(run: Run, number: int) -> str | None:
 
 
 def _key(run: Run, after: Iterable[int], settings: Iterable[str], files: Iterable[str]) -> str:
-    states = [(str(file), file.stat()) for name in files for file in _files(Path(name), run)]
-    return digest(
-        [result_of(run, number) for number in after],
-        [_setting(run, name) for name in settings],
-        sorted((name, status.st_size, status.st_mtime_ns) for name, status in states),
-    )
+    results, values = [result_of(run, number) for number in after], [_setting(run, name) for name in settings]
+    # A corpus may hold the work folder, which is no part of it.
+    return digest(results, values, state_digest(map(Path, files), without=run.work))
 
 
 def _setting(value: Any, name: str) -> Any:
@@ -124,24 +143,8 @@ def _setting(value: Any, name: str) -> Any:
     return value
 
 
-def _files(path: Path, run: Run) -> list[Path]:
-    """The file itself, or the visible ones in the folder. A corpus may hold the work folder, which is no part of it."""
-    found = [path]
-    for top, folders, names in os.walk(path, followlinks=True):
-        folders[:] = [name for name in folders if name[0] != "." and Path(top, name) != run.work]
-        found += [Path(top, name) for name in names if name[0] != "."]
-    return [file for file in found if file.is_file()]
-
-
-@contextmanager
-def _own_work_folder(run: Run) -> Iterator[None]:
-    with ExitStack() as held:
-        try:
-            held.enter_context(locked(run.work / ".lock", wait=False))
-        except BlockingIOError:
-            log.info("Waiting for another run in %s", run.work)
-            held.enter_context(locked(run.work / ".lock"))
-        yield
+def _files(path: Path, without: Path | None = None) -> list[Path]:
+    return [path] if path.is_file() else sorted(visible_files(path, lambda folder: folder == without))
 
 
 @contextmanager

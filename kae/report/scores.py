@@ -81,11 +81,12 @@ def _examples(mistakes: list[Mistake], side: Labels, audio: Mapping[str, Source]
     chosen = sorted(sorted(range(len(mistakes)), key=places.__getitem__)[:_SHOWN])
     worst = (mistakes[index] for index in chosen)
     return [
-        _heard(one, audio[names[one.recording]], band) if one.recording in names else _Excerpt(one) for one in worst
+        _with_sound(one, audio[names[one.recording]], band) if one.recording in names else _Excerpt(one)
+        for one in worst
     ]
 
 
-def _heard(mistake: Mistake, source: Source, band: float | None) -> _Excerpt:
+def _with_sound(mistake: Mistake, source: Source, band: float | None) -> _Excerpt:
     event = mistake.event
     start = max(0.0, event.onset - _MARGIN)
     try:

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Self
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 
 from kae.arrays import Floats, Ints, Numbers
 
+T = TypeVar("T")
 Interval = tuple[float, float]
 
 _RATIOS = ("precision", "recall", "f1", "error_rate")
@@ -27,10 +28,10 @@ class Measure:
 
 
 @dataclass(frozen=True, slots=True)
-class Scores:
-    overall: Measure
-    macro: Measure
-    classes: dict[str, Measure]
+class ByClass(Generic[T]):
+    overall: T
+    macro: T
+    classes: dict[str, T]
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +45,8 @@ class Difference:
     p_value: float | None  # two-sided
 
 
-@dataclass(frozen=True, slots=True)
-class Differences:
-    overall: Difference
-    macro: Difference
-    classes: dict[str, Difference]
+Scores = ByClass[Measure]
+Differences = ByClass[Difference]
 
 
 def tally(unit: Ints, label: Ints, shape: tuple[int, int], weights: Floats | None = None) -> Floats:
@@ -116,7 +114,7 @@ def summarise(counts: Counts, classes: list[str], resamples: int = 0) -> Scores:
         intervals = {name: interval for name, interval in bounds.items() if interval}
         rate = error_rate if reference else None
         measures.append(Measure(precision, recall, f1, rate, reference, detected, hits, intervals))
-    return Scores(measures[0], measures[1], dict(zip(classes, measures[2:], strict=True)))
+    return ByClass(measures[0], measures[1], dict(zip(classes, measures[2:], strict=True)))
 
 
 def compare(counts: Counts, others: Counts, classes: list[str], resamples: int) -> Differences:
@@ -129,4 +127,4 @@ def compare(counts: Counts, others: Counts, classes: list[str], resamples: int) 
         rarer_side = int(min((defined <= 0).sum(), (defined >= 0).sum()))
         p_value = min(1.0, 2 * (rarer_side + 1) / (len(defined) + 1)) if len(defined) else None
         rows.append(Difference(our, their, our - their, _interval(gaps), p_value))
-    return Differences(rows[0], rows[1], dict(zip(classes, rows[2:], strict=True)))
+    return ByClass(rows[0], rows[1], dict(zip(classes, rows[2:], strict=True)))

@@ -73,6 +73,8 @@ def sequence_errors(
     reference: Side, detected: Side, regions: Side | None = None, labels: Iterable[str] | None = None
 ) -> SequenceErrors:
     """The edit distance between the true and the detected order of labels, summed over the recordings."""
+    from rapidfuzz.distance import Levenshtein
+
     aligned = align(reference, [detected], regions, labels)
 
     def sequences(spans: Spans) -> list[Ints]:
@@ -84,23 +86,6 @@ def sequence_errors(
     for name, (true, found) in zip(aligned.recordings, pairs, strict=False):
         if min(len(true), len(found)) > MAX_SEQUENCE:
             raise KaeError(f"{name}: over the limit of {MAX_SEQUENCE:,} events a side for a sequence; split it")
-        edits += _edit_distance(*sorted((true.tolist(), found.tolist()), key=len))
+        edits += Levenshtein.distance(true.tolist(), found.tolist())
     events = len(aligned.reference)
     return SequenceErrors(edits, events, edits / events if events else None)
-
-
-def _edit_distance(shorter: list[int], longer: list[int]) -> int:
-    """Myers's bit-parallel method. Bit i of `rises` or `falls` tells how a column of the table changes at row i."""
-    places: dict[int, int] = {}
-    for place, label in enumerate(shorter):
-        places[label] = places.get(label, 0) | 1 << place
-    rises = every_row = (1 << len(shorter)) - 1
-    falls = 0
-    for label in longer:
-        matches = places.get(label, 0) | falls
-        same_as_diagonal = (((matches & rises) + rises) ^ rises) | matches
-        rises_across = (falls | every_row ^ (same_as_diagonal | rises)) << 1 | 1
-        falls_across = (rises & same_as_diagonal) << 1
-        falls = rises_across & same_as_diagonal & every_row
-        rises = (falls_across | every_row ^ (rises_across | same_as_diagonal)) & every_row
-    return len(longer) + rises.bit_count() - falls.bit_count()

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kae.arrays import Floats, Ints, as_float32, as_int32, starts_of
-from kae.errors import unknown_name
+from kae.errors import check_known
 from kae.search.graph import EPSILON, MAX_ARCS, START, Graph
 from kae.search.sounds import Sound
 from kae.settings import require
@@ -26,12 +26,10 @@ class Grammar:
 
     def check(self, sounds: Iterable[str]) -> None:
         names = list(sounds)
-        listed = {f"Effect Group {group!r}": members for group, members in self.groups.items()}
-        listed |= {"the counted transitions": [name for a, row in (self.counts or {}).items() for name in (a, *row)]}
-        for place, members in listed.items():
-            for member in members:
-                if member not in names:
-                    raise ValueError(f"{place}: {unknown_name('sound', member, names)}")
+        for group, members in self.groups.items():
+            check_known(f"Effect Group {group!r}", "sound", members, names, ValueError)
+        for before, row in (self.counts or {}).items():
+            check_known("the counted transitions", "sound", [before, *row], names, ValueError)
 
 
 def count_transitions(sequences: Iterable[Sequence[str]]) -> dict[str, dict[str, int]]:

@@ -32,12 +32,12 @@ class SearchTables:
         self.final = np.full(total, -np.inf, np.float32)
         self.final[slots] = graph.finals
 
-        target_groups, lanes = np.divmod(slots[graph.targets], group)
+        target_groups, places = np.divmod(slots[graph.targets], group)
         keys, rows = np.unique(target_groups * total + slots[graph.sources], return_inverse=True)
         self.source = as_int32(keys % total)
         self.first_row = as_int32(np.searchsorted(keys // total, np.arange(total // group + 1)))
         self.weight = np.full((len(keys), group), -np.inf, np.float32)
-        np.maximum.at(self.weight, (rows, lanes), as_float32(graph.weights_with(bonus)))
+        np.maximum.at(self.weight, (rows, places), as_float32(graph.weights_with(bonus)))
 
 
 class Viterbi:

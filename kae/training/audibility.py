@@ -12,7 +12,7 @@ FRAME_SECONDS = 0.008
 RUMBLE_HZ = 300  # wind and handling noise lie below, and say nothing of a high sound
 LEAST_SHARE_IN_BAND = 0.003  # of the power; what is left of ultrasound is the filters' leakage
 LEAST_RISE = 2.0  # of the power in the band, while the sound above it lasts
-EXAMPLES_HEARD, SECONDS_HEARD = 6, 10.0  # of each sound
+EXAMPLES_SAMPLED, SECONDS_SAMPLED = 6, 10.0  # of each sound
 
 
 def lies_above_band(samples: Floats, rate: int, model_rate: int) -> bool:
@@ -42,10 +42,10 @@ def check_audible(data: DataSet, model_rate: int) -> None:
     """Refuse data in which most examples of some sound lie above the band."""
     for label, examples in by_label(data.examples).items():
         verdicts = []
-        for example in examples[:: -(-len(examples) // EXAMPLES_HEARD)]:
+        for example in examples[:: -(-len(examples) // EXAMPLES_SAMPLED)]:
             rate = example.recording.rate
             verdicts.append(
-                rate > model_rate and lies_above_band(data.read(example, rate, SECONDS_HEARD), rate, model_rate)
+                rate > model_rate and lies_above_band(data.read(example, rate, SECONDS_SAMPLED), rate, model_rate)
             )
         if label not in data.backgrounds and np.mean(verdicts) > 0.5:
             raise KaeError(f"{inaudible(label, model_rate)}; a detector from `kae train` chooses a rate that hears it")

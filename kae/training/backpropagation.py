@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 
 from kae.arrays import Floats, Ints, as_float32, log_sum_exp
 from kae.encoders.perceptron import Perceptron, affine
-from kae.settings import require
+from kae.settings import NotNegative, Positive, ShareUnderOne
 
 BATCH = 256
 MAX_STEPS = 200_000
@@ -19,22 +21,13 @@ LEAST_DEVIATION = 0.1  # of an input, relative to the mean of all; a near-consta
 
 @dataclass(frozen=True)
 class PerceptronSettings:
-    hidden: tuple[int, ...] = (384,)
-    steps: int = 3000
-    learning_rate: float = 0.003
-    weight_decay: float = 0.1
-    dropout: float = 0.1
-    input_noise: float = 0.4  # standard deviations
-    label_smoothing: float = 0.02
-
-    def __post_init__(self) -> None:
-        require(1 <= len(self.hidden) <= 8, "a perceptron has 1 to 8 hidden layers")
-        require(all(1 <= width <= 4096 for width in self.hidden), "a hidden layer has 1 to 4096 units")
-        require(1 <= self.steps <= MAX_STEPS, f"steps must lie between 1 and {MAX_STEPS:,}")
-        require(self.learning_rate > 0, "learning_rate must be positive")
-        require(min(self.weight_decay, self.input_noise) >= 0, "weight_decay and input_noise cannot be negative")
-        shares = (self.dropout, self.label_smoothing)
-        require(all(0 <= share < 1 for share in shares), "dropout and label_smoothing must be at least 0 and under 1")
+    hidden: Annotated[tuple[Annotated[int, Meta(ge=1, le=4096)], ...], Meta(min_length=1, max_length=8)] = (384,)
+    steps: Annotated[int, Meta(ge=1, le=MAX_STEPS)] = 3000
+    learning_rate: Positive = 0.003
+    weight_decay: NotNegative = 0.1
+    dropout: ShareUnderOne = 0.1
+    input_noise: NotNegative = 0.4  # standard deviations
+    label_smoothing: ShareUnderOne = 0.02
 
 
 def fit_perceptron(

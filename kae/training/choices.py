@@ -16,7 +16,7 @@ from kae.settings import overlay
 
 RATES = (16000, 32000, 48000, 96000, 192000, 384000)
 ENERGY_KEPT = 0.97  # of every effect, below the top of the band
-EXAMPLES_HEARD = 12  # of each effect, to find its bandwidth
+EXAMPLES_SAMPLED = 12  # of each effect, to find its bandwidth
 HOPS = (0.001, 0.002, 0.004, 0.008, 0.016)
 HOPS_PER_EVENT, HOPS_PER_SHORTEST = 80, 16
 LEAST_TO_HOLD_OUT = 8  # examples of a typical effect
@@ -117,7 +117,7 @@ def _choose_rate(data: DataSet, effects: Mapping[str, list[Example]]) -> int:
 
 def _bandwidth(data: DataSet, examples: list[Example], rate: int) -> float:
     tops = []
-    for example in examples[:: -(-len(examples) // EXAMPLES_HEARD)]:
+    for example in examples[:: -(-len(examples) // EXAMPLES_SAMPLED)]:
         samples = data.read(example, rate, LONGEST_EXCERPT)
         if len(samples) > 1:
             energy = np.cumsum(np.abs(np.fft.rfft(samples - samples.mean())) ** 2, dtype=float)

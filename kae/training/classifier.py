@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kae.arrays import Bools, Floats, Ints
-from kae.classification.classifier import SILENCE, Classifier, Facts, softmax
+from kae.classification.classifier import SILENCE, Classifier, ClassifierHeader, softmax
 from kae.classification.examples import ClipFeatures, pieces
 from kae.classification.features import FEATURE_SETS, RATE, FeatureSet
 from kae.classification.rules import KINDS, PUBLISHED_KINDS, DecisionRule, Kind
@@ -59,13 +59,6 @@ class TrainingSet:
         if not 2 <= len(set(labels)) <= MAX_CLASSES:
             raise KaeError(f"a classifier needs clips of 2 to {MAX_CLASSES} classes, and these have {len(set(labels))}")
         return cls(ClipFeatures.joined(parts), np.array(labels), np.array(sources), encoder, non_commercial)
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        labels, sources = np.concatenate([p.labels for p in parts]), np.concatenate([p.sources for p in parts])
-        return replace(
-            parts[0], examples=ClipFeatures.joined([p.examples for p in parts]), labels=labels, sources=sources
-        )
 
 
 class _RuleTrial(NamedTuple):
@@ -128,7 +121,7 @@ def fit_classifier(data: TrainingSet, kinds: Sequence[Kind], per_class_d: bool =
     if kind == "ebw-f":
         rule = replace(rule, dampings=np.take_along_axis(rule.dampings, trial.choices[None], 0))
     accuracies = {str(kind): round(trial.accuracy, 4) for kind, trial in trials.items()}
-    facts = Facts(kind, data.examples.features, tuple(labels.tolist()), trial.sharpness, accuracies)
+    facts = ClassifierHeader(kind, data.examples.features, tuple(labels.tolist()), trial.sharpness, accuracies)
     if kind == "net-svm" and data.encoder:
         return Classifier(facts, rule, data.encoder, data.encoder.digest, data.non_commercial)
     return Classifier(facts, rule)

@@ -7,7 +7,7 @@ import numpy as np
 
 from kae.arrays import Floats, Ints, as_float32
 from kae.gmm.bank import MixtureBank
-from kae.gmm.selection import Selection, codebook
+from kae.gmm.selection import Selection, nearest
 from kae.jobs.job import one_thread
 
 MAX_FRAMES = 10_000  # more would not move the centres
@@ -43,7 +43,7 @@ def learn_selection(bank: MixtureBank, frames: Floats, seed: int = 0) -> Selecti
     rng = np.random.default_rng(seed)
     frames = frames[rng.permutation(len(frames))[:SELECTION_FRAMES]]
     centres = as_float32(cluster_centres(frames, CELLS, rng))
-    cells = codebook(centres)(frames)
+    cells = nearest(centres, frames)
     chosen: list[list[Ints]] = [[] for _ in centres]
     for cell, centre in enumerate(centres):
         inside = np.vstack([frames[cells == cell], centre])
@@ -67,6 +67,6 @@ def _kmeans(frames: Floats, count: int, rng: np.random.Generator) -> tuple[Float
         from sklearn.exceptions import ConvergenceWarning
 
         # Constant frames give equal centres, which is fine.
-        with one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        with one_thread, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             found = KMeans(min(count, len(frames)), n_init=1, random_state=rng.integers(1 << 31)).fit(frames)
     return found.cluster_centers_, found.inertia_

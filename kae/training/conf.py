@@ -8,7 +8,7 @@ from kae.contexts.settings import ContextSettings
 from kae.corpus.data_set import BACKGROUND_NAMES
 from kae.features.front_end import ClassicFrontEnd
 from kae.model import Decoding
-from kae.settings import parse, require
+from kae.settings import NotNegative, Seed, ShareUnderOne, parse
 from kae.training.hmm import HmmSettings
 from kae.training.network.settings import NetSettings
 from kae.training.perceptrons import MlpSettings
@@ -22,32 +22,24 @@ class Sounds:
 
 @dataclass(frozen=True)
 class Mixing:
-    minutes: float = 0.0  # of soundtracks to mix from the clips; 0 uses the recordings as they are
-    seed: int = 0
+    minutes: NotNegative = 0.0  # of soundtracks to mix from the clips; 0 uses the recordings as they are
+    seed: Seed = 0
     mix: MixSettings = field(default_factory=MixSettings)
     scenes: dict[str, dict[str, float]] | None = None
-
-    def __post_init__(self) -> None:
-        require(self.minutes >= 0 and self.seed >= 0, "minutes and seed cannot be negative")
 
 
 @dataclass(frozen=True)
 class HeldOut(Mixing):
-    share: float = 0.25  # of each sound's sources
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(0 <= self.share < 1, "share must be at least 0 and under 1")
+    share: ShareUnderOne = 0.25  # of each sound's sources
 
 
 @dataclass(frozen=True)
 class ContextMixing:
-    minutes: float = 0.0  # of further soundtracks like the development set's, to learn contexts from
-    quiet_minutes: float = 0.0  # of backgrounds alone, which show what false effects look like
+    minutes: NotNegative = 0.0  # of further soundtracks like the development set's, to learn contexts from
+    quiet_minutes: NotNegative = 0.0  # of backgrounds alone, which show what false effects look like
     speed: tuple[float, float] = (0.9, 1.1)
 
     def __post_init__(self) -> None:
-        require(min(self.minutes, self.quiet_minutes) >= 0, "minutes cannot be negative")
         MixSettings(speed=self.speed)
 
 
@@ -103,7 +95,7 @@ class Conf:
     groups: dict[str, list[str]] = field(default_factory=dict)
     transitions: Transitions = field(default_factory=Transitions)
     decoding: dict[str, Any] = field(default_factory=dict)  # takes the place of what was tuned
-    min_durations: dict[str, float] = field(default_factory=dict)
+    min_durations: dict[str, NotNegative] = field(default_factory=dict)
     output: Output = field(default_factory=Output)
     licence: Licence = field(default_factory=Licence)
     contexts: ContextSettings = field(default_factory=ContextSettings)

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from kae.audio import Source, open_audio
 from kae.corpus import DataSet
 from kae.corpus.reading import read_training_data
 from kae.detection.windows import extract_all
-from kae.errors import KaeError, UsageError, unknown_name
+from kae.errors import KaeError, UsageError, check_known
 from kae.features.front_end import FrontEnd
 from kae.files import digest, hidden_beside
 from kae.jobs import Runner
@@ -54,8 +54,7 @@ def train(
     With `output`, the model is saved there, and a call that was cut short is resumed by the next. `force` replaces
     a model there that has been edited.
     """
-    if acoustic not in TRAINERS:
-        raise UsageError(unknown_name("acoustic model", acoustic, TRAINERS))
+    check_known("", "acoustic model", [acoustic], TRAINERS, UsageError)
     output, runner = None if output is None else Path(output), runner or Runner()
     if output:
         storage.check_destination(output, force)
@@ -63,13 +62,14 @@ def train(
     check_settings(given, "settings")
     if not isinstance(data, DataSet):
         data = read_training_data(data, named_backgrounds(given), runner=runner)
+    elif not all(each.digest for each in data.recordings):
+        raise UsageError("a data set to train on must come from kae.read_training_data, which checks its audio")
     conf = parse(Conf, with_given(choose_settings(data, given), given), "settings")
     trainer = TRAINERS[acoustic]
     timing = trainer.front_end(conf).timing
     log.info("Chose %d Hz, and a frame every %.3g ms.", timing.rate, 1e3 * timing.hop_seconds)
     labelled = [(each.name, each.source, each.digest, each.events, each.regions) for each in data.recordings]
-    parents = list(map(storage.read_header, trainer.builds_on(conf)))
-    with _scratch(output, digest(__version__, labelled, conf, acoustic, parents)) as scratch:
+    with _scratch(output, digest(__version__, labelled, conf, acoustic, trainer.parents(conf))) as scratch:
         trained = _train(data, conf, trainer, runner, scratch)
         if output:
             save_model(trained.model, output, force=force)
@@ -89,8 +89,7 @@ def _train(data: DataSet, conf: Conf, kind: type[Trainer], runner: Runner, scrat
     check_names(conf, whole, "settings")
     makers = {"train": lambda: whole} | derived_sets(conf, whole, scratch / "audio")
     sets = {name: cache(make) for name, make in makers.items()}
-    if conf.transitions.counted_in not in sets:
-        raise KaeError(f"settings: transitions.counted_in: {unknown_name('set', conf.transitions.counted_in, sets)}")
+    check_known("settings: transitions.counted_in", "set", [conf.transitions.counted_in], sets)
 
     def features(name: str) -> Mapping[str, Floats]:
         recordings = sets[name]().recordings
@@ -111,12 +110,12 @@ def _train(data: DataSet, conf: Conf, kind: type[Trainer], runner: Runner, scrat
     return Trained(replace(model, name=Path(data.origin).resolve().name), conf, scores, heldout is not None)
 
 
-def _with_contexts(model: Model, listener: Model, data: DataSet, conf: Conf, runner: Runner) -> Model:
+def _with_contexts(model: Model, heldout: Model, data: DataSet, conf: Conf, runner: Runner) -> Model:
     if not any(each.contexts for each in data.recordings):
         return model
     labelled = [each for each in data.recordings if each.contexts is not None]
     try:
-        return replace(model, contexts=contexts_from(labelled, listener, conf.contexts, runner))
+        return replace(model, contexts=contexts_from(labelled, heldout, conf.contexts, runner))
     except KaeError as error:
         log.warning("the model gets no contexts: %s", error)
         return model
@@ -125,15 +124,13 @@ def _with_contexts(model: Model, listener: Model, data: DataSet, conf: Conf, run
 @contextmanager
 def _scratch(output: Path | None, key: str) -> Iterator[Path]:
     """A hidden folder beside the output, from which a later call can resume."""
-    with ExitStack() as held:
-        if output is None:
-            yield Path(held.enter_context(tempfile.TemporaryDirectory()))
-            return
-        try:
-            folder = held.enter_context(scratch_folder(hidden_beside(output.resolve(), "training"), key, wait=False))
-        except BlockingIOError:
-            raise KaeError(f"{output}: another run is training this model") from None
-        yield folder
+
+    def refuse() -> None:
+        raise KaeError(f"{output}: another run is training this model")
+
+    home = hidden_beside(output.resolve(), "training") if output else None
+    with scratch_folder(home, key, if_busy=refuse) if home else tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ def add_sound(
     options: AudioOptions | None = None,
 ) -> Model:
     """Learn a sound from files or folders of its clips. None is the model that ships with kae."""
-    model, label, groups = _loaded(model), " ".join(label.split()), list(groups)
+    model, label, groups = load_model(model), " ".join(label.split()), list(groups)
     if not label:
         raise UsageError("the new sound needs a name")
     if background and groups:
@@ -65,7 +65,7 @@ def add_sound(
 
 def remove_sound(model: Model | Path | str | None, label: str) -> Model:
     """An effect is still recognised, so that it is not taken for another, but counts as background."""
-    model = _loaded(model)
+    model = load_model(model)
     sound = _find(model, label)
     if not sound or sound.counts_as:
         raise UsageError(unknown_name("sound", label, model.effects + model.backgrounds))
@@ -88,10 +88,6 @@ def editable_scorer(model: Model) -> GmmScorer | ExtendedScorer:
             biases = by_column(model.sounds, [sound.bias for sound in model.sounds])
             return ExtendedScorer(model.scorer, as_int32(np.arange(columns)), as_float32(biases))
     raise KaeError(f"sounds cannot be added to, or taken from, a model of the kind {model.scorer.kind!r}")
-
-
-def _loaded(model: Model | Path | str | None) -> Model:
-    return model if isinstance(model, Model) else load_model(model)
 
 
 def _find(model: Model, label: str) -> Sound | None:

@@ -25,8 +25,8 @@ Recordings = Sequence[tuple[Floats, Sequence[Event]]]
 def fit_head(
     scorer: ExtendedScorer, recordings: Recordings, is_background: Bools, weight: float, rng: np.random.Generator
 ) -> Head:
-    """`recordings` hold the sound at their events. `is_background` says which of the scorer's columns are."""
-    with one_thread():  # the same seed must give the same model
+    """`recordings` hold the sound at their events. `is_background` marks the scorer's columns that are backgrounds."""
+    with one_thread:  # the same seed must give the same model
         own, around = (rng.permutation(rows)[:MOST_ROWS] for rows in _embeddings(scorer, recordings))
         kept = own[:KEPT_ROWS]
         others = _known_rows(scorer, kept, is_background)

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from msgspec import Meta
 
 from kae import _core
 from kae.arrays import Bools, Floats, Ints, as_float32, starts_of
 from kae.gmm.bank import MixtureBank
 from kae.gmm.mixture import Mixture, doubling
-from kae.gmm.selection import codebook
+from kae.gmm.selection import nearest
 from kae.search.sounds import Topology
-from kae.settings import require
+from kae.settings import Count, Positive
 from kae.training.clustering import cluster_centres, natural_cluster_count
 
 PSEUDO_COUNT = 0.1  # keeps every transition that the topology allows possible
@@ -22,19 +23,14 @@ MAX_STATES, MAX_GAUSSIANS = 256, 4096
 @dataclass(frozen=True)
 class HmmSettings:
     topology: Literal["connected", "left_to_right"] = "connected"
-    states: int | None = None  # None: as many as clustering finds, up to `max_states`
-    max_states: int = 10
-    gaussians: int = 32  # per state, where the data allows
-    frames_per_gaussian: float = 30
-    iterations: int = 4  # of Baum-Welch at each mixture size
-    variance_floor: float = 0.01  # the frames are standardised, so this is a share of each feature's variance
-
-    def __post_init__(self) -> None:
-        counts = (self.max_states, 1 if self.states is None else self.states)
-        require(all(1 <= count <= MAX_STATES for count in counts), f"an HMM has 1 to {MAX_STATES} states")
-        require(1 <= self.gaussians <= MAX_GAUSSIANS, f"a state has 1 to {MAX_GAUSSIANS} Gaussians")
-        positive = min(self.frames_per_gaussian, self.iterations, self.variance_floor) > 0
-        require(positive, "frames_per_gaussian, iterations and variance_floor must be positive")
+    states: Annotated[int, Meta(ge=1, le=MAX_STATES)] | None = (
+        None  # None: as many as clustering finds, up to `max_states`
+    )
+    max_states: Annotated[int, Meta(ge=1, le=MAX_STATES)] = 10
+    gaussians: Annotated[int, Meta(ge=1, le=MAX_GAUSSIANS)] = 32  # per state, where the data allows
+    frames_per_gaussian: Positive = 30
+    iterations: Count = 4  # of Baum-Welch at each mixture size
+    variance_floor: Positive = 0.01  # the frames are standardised, so this is a share of each feature's variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +94,7 @@ def _first_guess(frames: Floats, starts: Ints, settings: HmmSettings, rng: np.ra
         states = min(states, int(np.median(lengths)))
         assigned = np.concatenate([np.arange(length) * states // length for length in lengths])
     else:
-        assigned = codebook(cluster_centres(frames, states, rng))(frames)
+        assigned = nearest(cluster_centres(frames, states, rng), frames)
     _, assigned = np.unique(assigned, return_inverse=True)
     states = assigned.max() + 1
     members = np.eye(states, dtype=np.float32)[assigned]

@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 
 from kae.arrays import Bools, Floats, Ints, as_float32, starts_of
 from kae.audio import Source, read_audio
@@ -22,10 +24,10 @@ from kae.model import Calibration, Decoding, Model
 from kae.scorers import MlpScorer
 from kae.scorers.sample import EmbeddingSample
 from kae.search.sounds import Sound, Topology, column_owners
-from kae.settings import require
+from kae.settings import NotNegative, Seed, Share
 from kae.training.backpropagation import PerceptronSettings, fit_perceptron
-from kae.training.guard import speech_limits
 from kae.training.mixtures import quiet_audio
+from kae.training.speech_limits import speech_limits
 from kae.training.tuning import with_bias
 
 PIECE_FRAMES = 8000  # read and varied at a time
@@ -39,29 +41,24 @@ UNTUNED = Decoding(scale=1.0, penalty=6.0, beam=80.0)
 
 @dataclass(frozen=True)
 class MlpSettings:
-    seed: int = 0
-    states: int = 5  # of each effect, passed in order
-    octaves: int = 7  # a frame is judged with 2 ** octaves frames on either side
-    variants: int = 2  # of each recording, the first of which is the recording itself
-    speed: float = 1.2  # the others play up to this much faster or slower,
-    gain_db: float = 5.0  # and have a level and a tone colour with these standard deviations
-    colour_db: float = 3.0
-    estranged: float = 0.0  # the share of frames whose farther surroundings are swapped for those of another
-    trust: float = 0.3  # the weight of which effect a frame is, against that of whether it is any
+    seed: Seed = 0
+    states: Annotated[int, Meta(ge=1, le=32)] = 5  # of each effect, passed in order
+    octaves: Annotated[int, Meta(ge=LEAST_OCTAVES, le=MOST_OCTAVES)] = (
+        7  # a frame is judged with 2 ** octaves frames on either side
+    )
+    variants: Annotated[int, Meta(ge=1, le=1000)] = 2  # of each recording, the first of which is the recording itself
+    speed: Annotated[float, Meta(ge=1, le=2)] = 1.2  # the others play up to this much faster or slower,
+    gain_db: NotNegative = 5.0  # and have a level and a tone colour with these standard deviations
+    colour_db: NotNegative = 3.0
+    estranged: Share = 0.0  # the share of frames whose farther surroundings are swapped for those of another
+    trust: Annotated[float, Meta(gt=0, le=1)] = (
+        0.3  # the weight of which effect a frame is, against that of whether it is any
+    )
     bias: float = 0.5  # for the effects, before tuning: new examples score lower than those trained on
     pretrained: bool = True  # whether it also hears the shipped network, of which the model then keeps a copy
     reject_speech: bool = False  # whether that network may overrule an effect that it takes for speech
-    frames: int = 200_000  # kept for training, which bounds the memory
+    frames: Annotated[int, Meta(ge=1000)] = 200_000  # kept for training, which bounds the memory
     perceptron: PerceptronSettings = field(default_factory=PerceptronSettings)
-
-    def __post_init__(self) -> None:
-        require(1 <= self.states <= 32, "an effect has 1 to 32 states")
-        require(1 <= self.variants <= 1000 and 1 <= self.speed <= 2, "variants must be 1 to 1000, and speed 1 to 2")
-        require(min(self.seed, self.gain_db, self.colour_db) >= 0, "seed, gain_db and colour_db cannot be negative")
-        require(0 < self.trust <= 1, "trust must be above 0 and at most 1")
-        require(0 <= self.estranged <= 1, "estranged must lie between 0 and 1")
-        require(LEAST_OCTAVES <= self.octaves <= MOST_OCTAVES, f"octaves must be {LEAST_OCTAVES} to {MOST_OCTAVES}")
-        require(self.frames >= 1000, "frames must be at least 1000")
 
 
 def train_perceptron(
@@ -86,7 +83,7 @@ def train_perceptron(
     parts.append((quiet.astype(np.float16), np.full(len(quiet), len(priors) - 1)))
     inputs, targets = map(np.concatenate, zip(*parts, strict=True))
     del parts
-    with one_thread():  # the same seed must give the same model
+    with one_thread:  # the same seed must give the same model
         perceptron = fit_perceptron(inputs, targets, priors, settings.perceptron, rng)
         rows = rng.permutation(len(targets))[:SAMPLE_ROWS]
         embeddings = np.sqrt(perceptron.run(as_float32(inputs[rows]))[0])

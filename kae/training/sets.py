@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from kae.audio import AudioOptions, read_audio, write_audio
+from kae.audio.ids import make_ids
 from kae.augment import mix_soundtrack
 from kae.augment.synthesis import Studio, backgrounds
 from kae.augment.synthesis.voice import babble
 from kae.corpus import Clip, DataSet, LabelledRecording
 from kae.corpus.splits import hold_out
-from kae.data import make_ids
-from kae.errors import KaeError, unknown_name
+from kae.errors import check_known
 from kae.progress import progress
-from kae.training.conf import Conf, Mixing
+from kae.training.conf import Conf, Mixing, Sounds
 
 LONGEST_MINUTES = 10  # of a soundtrack
 # How many clips of each stand in for a missing background, and the sound that each would be taken for.
@@ -94,11 +94,10 @@ def mix_set(clips: Sequence[Clip], backgrounds: Sequence[str], rate: int, mixing
     count, recordings = math.ceil(mixing.minutes / LONGEST_MINUTES), []
     with progress(f"mixing {folder.name}", count, "soundtrack") as advance:
         for index in range(count):
-            rng, seconds = (
-                np.random.default_rng([mixing.seed, index, *folder.name.encode()]),
-                60 * mixing.minutes / count,
+            rng = np.random.default_rng([mixing.seed, index, *folder.name.encode()])
+            mixed = mix_soundtrack(
+                clips, backgrounds, rate, 60 * mixing.minutes / count, rng, mixing.mix, mixing.scenes
             )
-            mixed = mix_soundtrack(clips, backgrounds, rate, seconds, rng, mixing.mix, mixing.scenes)
             write_audio(path := folder / f"{folder.name}{index:03d}.wav", mixed.samples, rate)
             recordings.append(
                 LabelledRecording.soundtrack(path.stem, path, mixed.events, mixed.backgrounds, mixed.contexts)
@@ -114,15 +113,11 @@ def learnt_from(name: str, sets: Container[str]) -> str:
 
 def check_names(conf: Conf, train: DataSet, where: Path | str) -> None:
     """Stop at a misspelt sound now, and not after the training."""
-    if min(conf.min_durations.values(), default=0) < 0:
-        raise KaeError(f"{where}: min_durations: a duration cannot be negative")
-    labels = set(train.labels)
     named = {"gmm.sounds": list(conf.gmm.sounds), "min_durations": list(conf.min_durations)}
     named |= {f"groups.{group}": members for group, members in conf.groups.items()}
     for section in ("development", "augmentation"):
         named |= {f"{section}.scenes.{name}": list(s) for name, s in (getattr(conf, section).scenes or {}).items()}
-    if conf.sounds != type(conf.sounds)():
+    if conf.sounds != Sounds():
         named["sounds.backgrounds"] = conf.sounds.backgrounds
     for setting, names in named.items():
-        for name in sorted(set(names) - labels):
-            raise KaeError(f"{where}: {setting}: {unknown_name('sound', name, labels)}")
+        check_known(f"{where}: {setting}", "sound", names, train.labels)

@@ -15,12 +15,13 @@ from kae.detection.windows import score_blocks
 from kae.encoders.pooled import PooledFrontEnd
 from kae.encoders.pretrained import Pretrained
 from kae.encoders.spectra import NetworkFrontEnd
-from kae.errors import KaeError, unknown_name
+from kae.errors import KaeError, check_known
 from kae.features.front_end import ClassicFrontEnd, FrontEnd
 from kae.jobs import Runner
 from kae.jobs.scratch import once
-from kae.messages import log
+from kae.messages import listed, log
 from kae.model import SHIPPED, Decoding, Model, load_model, save_model, shipped_encoder
+from kae.model.folder import scorer_digest
 from kae.search.grammar import Grammar, count_transitions
 from kae.search.sounds import Sound, Topology
 from kae.training.conf import Conf
@@ -28,7 +29,7 @@ from kae.training.mixtures import StandardisedFrames, train_mixtures
 from kae.training.perceptrons import train_perceptron
 from kae.training.sets import learnt_from
 from kae.training.tuning import (
-    Development,
+    ScoredSet,
     TuningSettings,
     calibrate,
     tune,
@@ -38,6 +39,7 @@ from kae.training.tuning import (
 )
 
 Sets = Mapping[str, Callable[[], DataSet]]
+_ENCODER_CODE = ("augment", "encoders", "features", "scorers/sample.py")
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,11 @@ class Trainer(ABC):
         """The folders of the models that it reads."""
         return []
 
+    @classmethod
+    def parents(cls, conf: Conf) -> list[str]:
+        """The digests of their scorers."""
+        return list(map(scorer_digest, cls.builds_on(conf)))
+
     @abstractmethod
     def fit(self, name: str, heldout: Model | None) -> Model:
         """An untuned model of the set `name`, which may go on from the one without the held-out sources."""
@@ -77,11 +84,11 @@ class Trainer(ABC):
         model = self._once("whole", "Training on all sources", lambda: self._learn("train", heldout))
         return with_tuning_of(model, heldout) if heldout else model, heldout
 
-    def development(self, model: Model, name: str) -> Development:
+    def development(self, model: Model, name: str) -> ScoredSet:
         data, features = self.sets[name](), self.features(name)
         scores = {key: np.concatenate(list(score_blocks(model.scorer, features[key]))) for key in features}
         effects = {key: list(filter(data.is_effect, events)) for key, events in data.exclusive_events.items()}
-        return Development(scores, effects, data.regions)
+        return ScoredSet(scores, effects, data.regions)
 
     @property
     def _tuning(self) -> TuningSettings:
@@ -96,6 +103,10 @@ class Trainer(ABC):
 
     def _learn(self, name: str, heldout: Model | None = None) -> Model:
         model, events = self.fit(name, heldout), chain(*self._mixed(name).exclusive_events.values())
+        if missing := sorted(set(self.sets[name]().effects) - set(model.names)):
+            raise KaeError(
+                f"the mixed soundtracks are too short to hold {listed(missing, 5)}; raise augmentation.minutes"
+            )
         inherited = any(load_model(folder).non_commercial for folder in self.builds_on(self.conf))
         return with_durations(replace(model, non_commercial=inherited), events, self._tuning.longest_minimum)
 
@@ -107,7 +118,7 @@ class Trainer(ABC):
 
 class MixtureTrainer(Trainer):
     acoustic, front_end_settings, learns_from_features = "gmm", (), True
-    code = ("gmm", "scorers/gmm.py", "training/hmm.py", "training/clustering.py", "training/mixtures.py")
+    code = ("features", "gmm", "scorers/gmm.py", "training/hmm.py", "training/clustering.py", "training/mixtures.py")
 
     @staticmethod
     def front_end(conf: Conf) -> ClassicFrontEnd:
@@ -122,7 +133,13 @@ class MixtureTrainer(Trainer):
 
 class PerceptronTrainer(Trainer):
     acoustic, front_end_settings = "mlp", ("mlp.pretrained",)
-    code = ("scorers/mlp.py", "training/perceptrons.py", "training/backpropagation.py", "training/guard.py")
+    code = (
+        *_ENCODER_CODE,
+        "scorers/mlp.py",
+        "training/perceptrons.py",
+        "training/backpropagation.py",
+        "training/speech_limits.py",
+    )
 
     @staticmethod
     def front_end(conf: Conf) -> PooledFrontEnd:
@@ -141,7 +158,7 @@ class PerceptronTrainer(Trainer):
 
 class NetworkTrainer(Trainer):
     acoustic, front_end_settings = "net", ("net.rate",)
-    code = ("scorers/net.py", "training/network")
+    code = (*_ENCODER_CODE, "scorers/net.py", "training/network")
 
     @staticmethod
     def front_end(conf: Conf) -> NetworkFrontEnd:
@@ -177,14 +194,12 @@ def configured(model: Model, conf: Conf, sets: Sets) -> Model:
     """Apply the settings that need no training. A wrong one raises ValueError."""
     counts = None
     if conf.transitions.kind == "counted":
-        if conf.transitions.counted_in not in sets:
-            raise ValueError(f"transitions.counted_in: {unknown_name('set', conf.transitions.counted_in, sets)}")
+        check_known("transitions.counted_in", "set", [conf.transitions.counted_in], sets, ValueError)
         recordings = sets[conf.transitions.counted_in]().exclusive_events.values()
         counts = count_transitions([event.label for event in events] for events in recordings)
         if not counts:
             raise ValueError(f"transitions.counted_in: no recording of {conf.transitions.counted_in!r} has two sounds")
-    for name in conf.min_durations.keys() - set(model.names):
-        raise ValueError(f"min_durations: {unknown_name('sound', name, model.names)}")
+    check_known("min_durations", "sound", conf.min_durations, model.names, ValueError)
     sounds = tuple(replace(s, min_duration=conf.min_durations.get(s.name, s.min_duration)) for s in model.sounds)
     non_commercial = model.non_commercial or conf.licence.non_commercial
     model = replace(model, sounds=sounds, grammar=Grammar(conf.groups, counts), non_commercial=non_commercial)

@@ -33,7 +33,7 @@ class TuningSettings:
 
 
 @dataclass(frozen=True)
-class Development:
+class ScoredSet:
     """The frame scores of held-out recordings, and the truth."""
 
     scores: Mapping[str, Floats]
@@ -91,7 +91,7 @@ def with_bias(model: Model, names: Iterable[str], shift: float) -> Model:
     return replace(model, sounds=tuple(replace(s, bias=s.bias + shift * (s.name in chosen)) for s in model.sounds))
 
 
-def tune(model: Model, development: Development, settings: TuningSettings | None = None) -> Model:
+def tune(model: Model, development: ScoredSet, settings: TuningSettings | None = None) -> Model:
     """Climb one value at a time: the acoustic scale, the insertion penalty, the biases, then the durations."""
     settings = settings or TuningSettings()
     if not settings.rounds:
@@ -152,7 +152,7 @@ class _Climber:
                 return
 
 
-def calibrate(model: Model, development: Development) -> Model:
+def calibrate(model: Model, development: ScoredSet) -> Model:
     """An event is right if over half of it is labelled with its sound. Too few events leave the model as it is."""
     from sklearn.linear_model import LogisticRegression
 
@@ -167,7 +167,7 @@ def calibrate(model: Model, development: Development) -> Model:
     return replace(model, calibration=Calibration(float(fitted.intercept_[0]), *fitted.coef_[0].tolist()))
 
 
-def _judged(detected: Labels, development: Development) -> Iterator[tuple[Event, bool]]:
+def _judged(detected: Labels, development: ScoredSet) -> Iterator[tuple[Event, bool]]:
     for name, events in detected.items():
         right = covered(events, development.reference[name], same_label=True)
         labelled = [event.duration for event in events]

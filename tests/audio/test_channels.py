@@ -118,7 +118,7 @@ def test_a_film_has_a_part_for_the_dialogue_and_none_for_the_rumble():
 
 def test_microphones_are_mixed_within_a_step():
     conditioner = Conditioner(RATE, RATE)
-    assert sum(len(mono(block)) for block in conditioner.push(np.stack([source(1), source(2)], axis=1))) == len(TIME)
+    assert sum(len(mix.mono) for mix in conditioner.push(np.stack([source(1), source(2)], axis=1))) == len(TIME)
 
 
 @settings(max_examples=10)

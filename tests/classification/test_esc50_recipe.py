@@ -1,9 +1,13 @@
 import os
+import runpy
 import subprocess
 import sys
+from pathlib import Path
 
+import pytest
 import soxr
 
+from kae import KaeError
 from kae.audio import write_audio
 
 
@@ -30,3 +34,12 @@ def test_the_recipe_takes_the_layout_of_the_public_release(root, sound, tmp_path
     refused = run([*rows[:2], "x.wav,one,0,hiss,True,1,A"])
     assert refused.returncode == 1
     assert "esc50.csv:3: expected a whole number as fold, found 'one'" in refused.stderr
+
+
+def test_its_table_may_have_a_title_and_other_columns(root):
+    read_records = runpy.run_path(str(root / "egs/esc50/prepare.py"))["read_records"]
+    text = "My clips\n\nFold;Notes;File Name\n1;;a.wav\n;;\n2\n"
+    records = [(4, {"filename": "a.wav", "fold": "1"}), (6, {"filename": "", "fold": "2"})]
+    assert list(read_records(text, Path("clips.csv"), ["filename", "fold"])) == records
+    with pytest.raises(KaeError, match=r"clips\.csv:3: the header has no column take"):
+        list(read_records(text, Path("clips.csv"), ["filename", "fold", "take"]))

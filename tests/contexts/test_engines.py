@@ -7,7 +7,7 @@ from scipy.special import softmax
 from scipy.stats import multivariate_normal
 
 from kae import Event
-from kae.contexts.engines.kinds import fit_engine, restore_engine
+from kae.contexts.engines.kinds import KINDS
 from kae.contexts.grouping import Span
 from kae.contexts.scheme import Evidence, Scheme
 from kae.contexts.settings import ENGINES, ContextSettings, read_context_settings
@@ -37,7 +37,7 @@ def draw(scheme, count, seed=0):
 
 def accuracy(scheme, engine):
     evidence, labels = draw(scheme, 60, seed=1)
-    return np.mean(np.array(scheme.verdicts(engine.posteriors(evidence), 0.5)[0]) == labels)
+    return np.mean(np.array(scheme.decisions(engine.posteriors(evidence), 0.5)[0]) == labels)
 
 
 def enumerated(network, values):
@@ -71,13 +71,13 @@ def test_the_junction_tree_agrees_with_enumeration(scheme, name, layers, gated):
     broader = {**scheme.settings.broader, "loud": ["excitement", "fight"]} if layers == 3 else {}
     scheme = replace(scheme, settings=replace(scheme.settings, broader=broader, absence_apart=gated))
     evidence, labels = draw(scheme, 60)
-    network = fit_engine(name, scheme, evidence, scheme.truth(labels))
+    network = KINDS[name].fit(scheme, evidence, scheme.targets(labels))
     rng = np.random.default_rng(2)
     sounds = rng.uniform(size=(4, 13, 2)) * (rng.random((4, 13, 1)) < 0.3)
     sounds[0], sounds[1, ::2] = np.nan, np.nan
     cases = Evidence(np.concatenate([sounds, evidence.sounds[:2]]))
 
-    expected = [enumerated(network, values) for values in cases.levelled]
+    expected = [enumerated(network, values) for values in cases.root_shares]
 
     assert network.posteriors(cases) == pytest.approx(np.array(expected), abs=1e-9)
 
@@ -87,20 +87,22 @@ def test_a_long_chain_of_cliques_is_calibrated():
     categories = {f"c{index}": names[index : index + 2] for index in range(8)}
     scheme = Scheme(ContextSettings(categories), [*names, "siren"], ["noise"])
     evidence, labels = draw(scheme, 90)
-    network = fit_engine("bayes", scheme, evidence, scheme.truth(labels))
+    network = KINDS["bayes"].fit(scheme, evidence, scheme.targets(labels))
     odd = Evidence(np.random.default_rng(0).uniform(size=(2, 11, 2)))
-    assert network.posteriors(odd) == pytest.approx(np.array([enumerated(network, v) for v in odd.levelled]), abs=1e-9)
+    assert network.posteriors(odd) == pytest.approx(
+        np.array([enumerated(network, v) for v in odd.root_shares]), abs=1e-9
+    )
 
 
 @pytest.mark.parametrize("name", ENGINES)
 def test_every_engine_learns_and_is_stored_as_finite_arrays(scheme, name):
     evidence, labels = draw(scheme, 120)
-    engine = fit_engine(name, scheme, evidence, scheme.truth(labels))
+    engine = KINDS[name].fit(scheme, evidence, scheme.targets(labels))
     stored = engine.store()
 
     assert accuracy(scheme, engine) >= 0.95
     assert all(np.isfinite(array).all() for array in stored.arrays.values())
-    restored = restore_engine(name, scheme, stored)
+    restored = KINDS[name].restore(scheme, stored)
     assert restored.posteriors(evidence) == pytest.approx(engine.posteriors(evidence), abs=1e-4)
     assert engine.posteriors(evidence)[labels.index("fight"), scheme.nodes.index("violent")] > 0.5
 
@@ -110,20 +112,20 @@ def test_em_learns_from_missing_labels_and_leaves(scheme, name):
     evidence, labels = draw(scheme, 180)
     evidence.sounds[np.random.default_rng(3).random((180, 13)) < 0.1] = np.nan
     vague = ["violent" if label == "fight" and index % 4 == 1 else "?" for index, label in enumerate(labels)]
-    few = fit_engine(name, scheme, evidence.take(np.arange(12)), scheme.truth(labels[:12]))
-    with_unlabelled = fit_engine(name, scheme, evidence, scheme.truth(labels[:12] + vague[12:]))
+    few = KINDS[name].fit(scheme, evidence.take(np.arange(12)), scheme.targets(labels[:12]))
+    with_unlabelled = KINDS[name].fit(scheme, evidence, scheme.targets(labels[:12] + vague[12:]))
     fresh, true = draw(scheme, 60, seed=1)
 
     def error(network):
         """What the true category's posterior lacks."""
-        return 1 - network.posteriors(fresh)[:, :5][scheme.truth(true)[:, :5] == 1].mean()
+        return 1 - network.posteriors(fresh)[:, :5][scheme.targets(true)[:, :5] == 1].mean()
 
     assert accuracy(scheme, with_unlabelled) >= 0.95
     assert error(with_unlabelled) < error(few) / 2
 
 
 def test_a_broader_label_leaves_its_categories_open(scheme):
-    truth = dict(zip(scheme.nodes, scheme.truth(["entertainment"])[0].tolist(), strict=True))
+    truth = dict(zip(scheme.nodes, scheme.targets(["entertainment"])[0].tolist(), strict=True))
     assert [name for name, value in truth.items() if np.isnan(value)] == ["excitement", "humor"]
     assert [name for name, value in truth.items() if value == 1] == ["entertainment"]
 
@@ -142,7 +144,7 @@ def test_a_broader_label_leaves_its_categories_open(scheme):
 )
 def test_rules_are_tried_in_order(scheme, seconds, label):
     evidence = Evidence(scheme.describe([Event(0, end, name) for name, end in seconds.items()], Span(0, 10))[None])
-    assert scheme.verdicts(fit_engine("rules", scheme, evidence, None).posteriors(evidence), 0.5)[0] == [label]
+    assert scheme.decisions(KINDS["rules"].fit(scheme, evidence, None).posteriors(evidence), 0.5)[0] == [label]
 
 
 def test_a_context_is_described_by_shares_and_confidences(scheme):

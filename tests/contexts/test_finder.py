@@ -18,7 +18,7 @@ from kae import (
     train_contexts,
 )
 from kae.contexts.model import ContextModel
-from kae.contexts.stretches import Listener, Stretch
+from kae.contexts.stretches import FrameScorer, Stretch
 from kae.corpus import LabelledRecording
 from kae.jobs import Runner
 from kae.labels import FORMATS, read_labels
@@ -89,7 +89,7 @@ def test_stretches_tile_the_recording_and_stay_short(scenes, kind):
     samples = (
         scenes.samples if kind == "scenes" else scenes.samples + 0.1 * np.sin(0.4 * np.arange(len(scenes.samples)))
     )
-    listener = Listener(Detector(scenes.model), with_frames=False)
+    listener = FrameScorer(Detector(scenes.model), with_frames=False)
     whole = listener.whole(*listener.score(samples.astype(np.float32), RATE))
 
     pieces = list(listener.stretches(blocks(samples.astype(np.float32)), 16.0, True, 1, longest=5.0))

@@ -3,7 +3,7 @@ from typing import Literal
 
 import pytest
 
-from kae.settings import SettingsError, parse, require
+from kae.settings import Count, SettingsError, parse, require
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Outer:
     either: int | str | None = None
     kind: Literal["groups", "counted"] = "groups"
     inners: list[Inner] = field(default_factory=list)
+    counts: dict[str, Count] = field(default_factory=dict)
 
 
 def test_every_argument_of_a_type_counts():
@@ -32,7 +33,10 @@ def test_every_argument_of_a_type_counts():
     [
         ({"pair": [1, 2]}, "file.pair[1]: expected text in quotes, got a whole number"),
         ({"pair": [True, "a"]}, "file.pair[0]: expected a whole number, got true or false"),
-        ({"kind": "grups"}, "file.kind: invalid enum value 'grups'"),
+        ({"kind": "grups"}, "file.kind: unknown choice 'grups'; the nearest is 'groups'"),
+        ({"counts": {"a": 1, "b": "x"}}, "file.counts.b: expected a whole number, got text in quotes"),
+        ({"counts": {"a": 0}}, "file.counts.a: expected a whole number >= 1"),
+        ({"inners": [{"share": 2, "shar": 1}]}, "file.inners: unknown setting 'shar'; the nearest is 'share'"),
         ({"inners": [{"shar": 1}]}, "file.inners: unknown setting 'shar'; the nearest is 'share'"),
         ({"inners": [{"share": 2}]}, "file.inners[0]: share is at most 1"),
         ({"inners": [{"share": float("-inf")}]}, "file.inners.share: expected a number, got -inf"),

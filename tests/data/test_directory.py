@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kae.audio import write_audio
-from kae.data import DataDir, Utterance, make_ids, read_data_dir
+from kae.audio.ids import make_ids
+from kae.data import DataDir, Utterance, read_data_dir
 from kae.data.directory import read_backgrounds
 from kae.errors import KaeError
 

@@ -12,7 +12,7 @@ from kae.gmm.bank import MixtureBank
 from kae.gmm.mixture import Mixture
 from kae.search.sounds import Topology
 from kae.training import hmm as hmm_module
-from kae.training.clustering import codebook
+from kae.training.clustering import nearest
 from kae.training.hmm import Hmm, baum_welch
 
 pytestmark = pytest.mark.usefixtures("every_instruction_set")
@@ -52,7 +52,7 @@ def test_statistics_equal_the_formula(size, dimension, count, seed):
 def test_nearest_centres(count, frames, seed):
     rng = np.random.default_rng(seed)
     centres, frames = rng.normal(size=(count, 5)), rng.normal(size=(frames, 5))
-    assert codebook(centres)(frames).tolist() == ((frames[:, None] - centres) ** 2).sum(2).argmin(1).tolist()
+    assert nearest(centres, frames).tolist() == ((frames[:, None] - centres) ** 2).sum(2).argmin(1).tolist()
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

@@ -23,7 +23,7 @@ class Loud(Event):
 @dataclass
 class LoudSeconds:
     label: str
-    rate, event_type = 8000, Loud
+    rate, events_type = 8000, list[Loud]
 
     def events(self, audio, threads):
         job = os.environ.get("SLURM_ARRAY_JOB_ID")

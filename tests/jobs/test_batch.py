@@ -244,6 +244,14 @@ def test_a_rerun_after_a_full_disk(room, missing):
     assert Path("out.tsv").read_text() == run("in")[1]
 
 
+def test_a_refused_call_leaves_what_there_is_to_resume():
+    assert run("in", "missing.wav", "-o", "out.json")[0] == 1
+    analysed(forget=True)
+    assert run("in", "-o", "out.json", "--format", "srt", "--channel", "0")[0] == 2
+    assert run("in", "missing.wav", "-o", "out.json")[0] == 1
+    assert redone() == []
+
+
 def test_two_runs_at_once_leave_a_whole_output():
     with start("in", "-o", "out.tsv") as one, start("in", "-o", "out.tsv") as other:
         assert (one.wait(), other.wait()) == (0, 0)

@@ -30,6 +30,7 @@ def test_a_batch_carries_any_result_and_keeps_it_for_a_rerun(tmp_path):
     for number in range(4):
         write_audio(tmp_path / f"in/{number}.wav", np.full(800, number / 4), 8000)
     (tmp_path / "in/bad.wav").write_text("no sound")
+    (tmp_path / "scratch").mkdir()
     analysed = []
 
     def peaks(recording, audio, threads):

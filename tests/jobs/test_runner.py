@@ -3,6 +3,7 @@ import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from kae.errors import KaeError, UsageError
 from kae.jobs import Runner, balance
+from kae.jobs.job import one_thread
 from kae.messages import log
 
 # The jobs are nested functions, which reach a Slurm node by value; this module cannot be imported there.
@@ -128,3 +130,17 @@ def test_slurm_does_not_wait_for_ever_in_the_queue(slurm, tmp_path, monkeypatch)
             Runner("slurm", 1, tmp_path).map(abs, [1, 2], "work")
     finally:
         subprocess.run(["scontrol", "update", "PartitionName=main", "State=UP"], check=True)
+
+
+def test_the_limit_of_threads_holds_until_its_last_user_leaves():
+    def limits():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2):
+        first, second = ExitStack(), ExitStack()
+        first.enter_context(one_thread)
+        second.enter_context(one_thread)
+        first.close()
+        assert limits() == {1}
+        second.close()
+        assert limits() == {2}

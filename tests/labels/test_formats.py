@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from praatio import textgrid
 
 from kae.errors import KaeError
-from kae.events import Detections, Event
-from kae.labels import FORMATS, SPAN_COLUMNS, UNLABELLED, Timeline, open_writer, read_labels, read_regions, write_labels
+from kae.events import Detections, Event, Timeline
+from kae.labels import FORMATS, SPAN_COLUMNS, UNLABELLED, open_writer, read_labels, read_regions, write_labels
 from kae.labels.collector import MAX_SECONDS
 from kae.labels.edl import Timecode
 from kae.labels.formats import WRITERS

@@ -1,7 +1,5 @@
 """Measurements are no labels, totals are no events, and thousands are no decimals."""
 
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,7 +7,6 @@ from hypothesis import strategies as st
 from kae.errors import KaeError
 from kae.events import Event
 from kae.labels import FORMATS, read_labels, read_regions, write_labels
-from kae.labels.delimited import read_records
 
 RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\t{}\n1\tSpectrogram 1\t1\t1\t3\t{}\n"
 SHEET = "label,start,end\ndog,1,3\ncat,5,8\n"
@@ -132,11 +129,3 @@ def test_grouped_times_are_read_rightly_or_refused(tmp_path_factory, times, deci
         assert [(event.onset, event.offset) for event in read_labels(path)["grouped"]] == spans
     except KaeError as error:
         assert decimals == 0 and "may be thousands" in str(error)
-
-
-def test_records_of_any_table():
-    text = "My clips\n\nFold;Notes;File Name\n1;;a.wav\n;;\n2\n"
-    records = [(4, {"filename": "a.wav", "fold": "1"}), (6, {"filename": "", "fold": "2"})]
-    assert list(read_records(text, Path("clips.csv"), ["filename", "fold"])) == records
-    with pytest.raises(KaeError, match=r"clips\.csv:3: the header has no column take"):
-        list(read_records(text, Path("clips.csv"), ["filename", "fold", "take"]))

@@ -26,13 +26,13 @@ def recipe(root, tmp_path, toys):
     shutil.copytree(root / "egs/custom", egs)
     write_labels(corpus / "events.tsv", toys.write_scenes(corpus, labels=["beep", "rise"]))  # too few to hold out
 
-    def run(first, last, settings="", **environment):
+    def run(first, last, settings="", corpus=corpus, **environment):
         (egs / "conf/settings.toml").write_text(SMALL + settings)
         words = ["--egs", egs, "--corpus", corpus, "--work", work, "--stage", first, "--stop-stage", last, "--nj", 1]
         environment = os.environ | {"KAE_PYTHON": sys.executable} | environment
         return subprocess.run([root / "run.sh", *map(str, words)], env=environment, capture_output=True, text=True)
 
-    return SimpleNamespace(run=run, work=work)
+    return SimpleNamespace(run=run, work=work, egs=egs, corpus=corpus)
 
 
 def test_a_setting_that_is_taken_back_leaves_the_model_with_its_groups(recipe):
@@ -54,7 +54,23 @@ def test_only_an_edit_to_its_own_code_repeats_a_training(recipe, root, tmp_path)
 
     assert trains_after_editing()
     assert not trains_after_editing("report/pages.py", "labels/edl.py", "contexts/finder.py", "training/editing.py")
-    assert trains_after_editing("training/hmm.py")
+    assert not trains_after_editing("audio/ogg.py", "corpus/layouts.py", "search/nbest.py")  # stages 0 and 1 run again
+    assert trains_after_editing("training/hmm.py", "features/front_end.py")
+
+
+def test_a_changed_corpus_or_preparation_or_a_lost_choice_outdates_stage_0(recipe, tmp_path):
+    def is_outdated(**options):
+        return "run again with --stage 0" in recipe.run(1, 1, **options).stderr
+
+    assert recipe.run(0, 0).returncode == 0
+    assert is_outdated(corpus=shutil.copytree(recipe.corpus, tmp_path / "other"))
+    (recipe.egs / "prepare.py").touch()
+    assert not is_outdated()
+    chosen = (recipe.work / "chosen.json").rename(tmp_path / "chosen.json")
+    assert is_outdated()
+    chosen.rename(recipe.work / "chosen.json")
+    (recipe.egs / "prepare.py").write_text((recipe.egs / "prepare.py").read_text() + "# edited\n")
+    assert is_outdated()
 
 
 def test_a_setting_at_its_default_overrides_a_choice(recipe):

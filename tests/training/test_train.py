@@ -97,8 +97,8 @@ def test_after_a_full_disk_a_rerun_does_only_the_rest(toys, scenes, tmp_path, mo
         (["--rate", 10**9], "rate"),
         (["--hold-out", 1], "share"),
         (["--states", 0], "states"),
-        (["--seed", -1], "negative"),
-        (["--min-duration", -1], "negative"),
+        (["--seed", -1], "seed: expected a whole number >= 0"),
+        (["--min-duration", -1], "min_durations.beep: expected a number >= 0"),
         (["--background", "beep,rise"], "no sound to detect"),
         (["--classifier", "--rate", 8000], "chooses its own"),
         (["--model", "other"], "kae add"),
@@ -162,3 +162,9 @@ def test_without_a_background_real_speech_is_no_target(shared, without_backgroun
     assert [(e.onset, e.offset, e.label) for e in live] == [
         (e.onset, e.offset, e.label) for e in detector.detect(samples, 16000)
     ]
+
+
+def test_no_sound_is_dropped_from_soundtracks_that_are_too_short(toys, scenes):
+    mixing = {"augmentation": {"minutes": 0.2, "mix": {"clips_per_scene": [1, 1]}}, "development": {"share": 0}}
+    with pytest.raises(kae.KaeError, match="too short to hold"):
+        kae.train(scenes, acoustic="gmm", settings=toys.quick | mixing, runner=ALONE)

@@ -21,7 +21,7 @@ from kae.search.grammar import Grammar
 from kae.search.sounds import by_column
 from kae.training.contexts.evaluation import compare
 from kae.training.contexts.examples import decode_all
-from kae.training.tuning import Development
+from kae.training.tuning import ScoredSet
 from papers.cai.baselines import best_by_frame, best_by_window, window_scores
 from papers.cai.systems import SIZES, SYSTEMS, Systems
 
@@ -126,10 +126,10 @@ def _detections(systems: Systems, name: str, *size: int) -> Labels:
     return test.detect(model)
 
 
-def _detections_of(systems: Systems, model: Model) -> tuple[Labels, Development]:
+def _detections_of(systems: Systems, model: Model) -> tuple[Labels, ScoredSet]:
     recordings, detector = systems.run.sets["test"]().recordings, Detector(model)
     scores = {each.name: detector.score(read_audio(each.audio, model.scorer.rate)) for each in recordings}
-    test = Development(scores, systems.reference("test"))
+    test = ScoredSet(scores, systems.reference("test"))
     return test.detect(model), test
 
 
@@ -146,7 +146,7 @@ def _on_windows(systems: Systems) -> Labels:
 
 
 def _with_only(
-    systems: Systems, model: Model, test: Development, effects: Sequence[str], transitions: Literal["groups", "counted"]
+    systems: Systems, model: Model, test: ScoredSet, effects: Sequence[str], transitions: Literal["groups", "counted"]
 ) -> Measure:
     assert isinstance(model.scorer, GmmScorer)
     sounds = tuple(sound for sound in model.sounds if sound.background or sound.name in effects)

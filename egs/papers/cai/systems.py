@@ -19,7 +19,7 @@ from kae.search.grammar import Grammar, count_transitions
 from kae.training.hmm import Hmm
 from kae.training.mixtures import HmmJob, StandardisedFrames, assemble, load_hmm
 from kae.training.sets import learnt_from
-from kae.training.tuning import Development, TuningSettings, tune, with_durations, with_tuning_of
+from kae.training.tuning import ScoredSet, TuningSettings, tune, with_durations, with_tuning_of
 
 POOLED = "background"
 SIZES = (8, 16, 32, 64, 128, 256)  # Gaussians per background state
@@ -68,12 +68,12 @@ class Systems:
 
         return load_model(once(self._scratch / f"tuned-{name}", tune_into))
 
-    def tested(self, name: str, size: int = USUAL_SIZE) -> tuple[Model, Development]:
+    def tested(self, name: str, size: int = USUAL_SIZE) -> tuple[Model, ScoredSet]:
         """A tuned system trained on all sources, and its scores of the test set."""
         model, test = self.untuned(name, "train", "test", size)
         return with_tuning_of(model, self.tuning(name)), test
 
-    def untuned(self, name: str, trained_on: str, scored: str, size: int = USUAL_SIZE) -> tuple[Model, Development]:
+    def untuned(self, name: str, trained_on: str, scored: str, size: int = USUAL_SIZE) -> tuple[Model, ScoredSet]:
         system = SYSTEMS[name]
         backgrounds = [POOLED] if system.pooled else self.backgrounds
         standardised = self._frames(system, trained_on)
@@ -85,7 +85,7 @@ class Systems:
         model = replace(model, sounds=tuple(replace(sound, duration=None) for sound in model.sounds))
         columns = self._columns(standardised, scored, folders, hmms)
         scores = {key: np.hstack(parts) for key, *parts in zip(self.features(scored), *columns, strict=True)}
-        return self.joined(model, system.transitions), Development(scores, self.reference(scored))
+        return self.joined(model, system.transitions), ScoredSet(scores, self.reference(scored))
 
     def joined(self, model: Model, transitions: Literal["groups", "counted"]) -> Model:
         """Give a model the recipe's grammar, as far as it has the sounds."""

@@ -45,6 +45,8 @@ def _junction(arcs: Arcs) -> "Junction":
 
 @dataclass(frozen=True, eq=False)
 class BayesEngine:
+    is_complete = False  # whether every category causes every sound
+
     arcs: Arcs
     gated: bool
     tables: tuple[Floats, ...]  # each node's chance of being active, by the combination of its parents
@@ -57,8 +59,8 @@ class BayesEngine:
         require(all(table.min() > 0 and table.max() < 1 for table in self.tables), "a node's table is degenerate")
 
     @classmethod
-    def fit(cls, scheme: Scheme, evidence: Evidence, truth: Floats, complete: bool) -> Self:
-        arcs, gated, values = Arcs.of(scheme, complete), scheme.settings.absence_apart, evidence.levelled
+    def fit(cls, scheme: Scheme, evidence: Evidence, truth: Floats) -> Self:
+        arcs, gated, values = Arcs.of(scheme, cls.is_complete), scheme.settings.absence_apart, evidence.root_shares
         tables = tuple(np.full(2 ** (len(family) - 1), 0.5) for family in arcs.families)
         uniform = tuple(Leaf.fit(np.empty((0, 2)), np.empty((0, 1 << len(scope))), gated, 0) for scope in arcs.leaves)
         network = cls(arcs, gated, tables, uniform)
@@ -86,7 +88,7 @@ class BayesEngine:
 
     def posteriors(self, evidence: Evidence) -> Floats:
         nodes = len(self.tables)
-        families = self.expectations(evidence.levelled, np.full((len(evidence), nodes), np.nan))[:nodes]
+        families = self.expectations(evidence.root_shares, np.full((len(evidence), nodes), np.nan))[:nodes]
         return np.column_stack([family[:, family.shape[1] // 2 :].sum(1) for family in families])
 
     def store(self) -> Stored:
@@ -95,10 +97,10 @@ class BayesEngine:
         return Stored(arrays=Stored.nesting({}, {"table": tables, **leaves}).arrays)
 
     @classmethod
-    def restore(cls, scheme: Scheme, stored: Stored, complete: bool) -> Self:
+    def restore(cls, scheme: Scheme, stored: Stored) -> Self:
         tables = tuple(stored.arrays[f"table.{node}"] for node in range(len(scheme.nodes)))
         leaves = tuple(Leaf(**stored.part(f"leaf{sound}").arrays) for sound in range(len(scheme.sounds)))
-        return cls(Arcs.of(scheme, complete), scheme.settings.absence_apart, tables, leaves)
+        return cls(Arcs.of(scheme, cls.is_complete), scheme.settings.absence_apart, tables, leaves)
 
     def _maximised(self, values: Floats, expected: list[Floats], labelled: int) -> Self:
         nodes = len(self.tables)
@@ -107,3 +109,7 @@ class BayesEngine:
             Leaf.fit(values[:, sound], weights, self.gated, labelled) for sound, weights in enumerate(expected[nodes:])
         )
         return type(self)(self.arcs, self.gated, tuple(count[1] / count.sum(0) for count in counts), leaves)
+
+
+class CompleteBayesEngine(BayesEngine):
+    is_complete = True

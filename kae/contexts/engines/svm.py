@@ -68,5 +68,5 @@ class SvmEngine:
 
 def _inputs(scheme: Scheme, evidence: Evidence, usual: Floats | float) -> Floats:
     """A missing effect is taken for absent, and a missing background for as usual."""
-    inputs = evidence.levelled.reshape(len(evidence), -1)
+    inputs = evidence.root_shares.reshape(len(evidence), -1)
     return np.where(np.isnan(inputs), usual * (np.arange(inputs.shape[1]) >= 2 * len(scheme.effects)), inputs)

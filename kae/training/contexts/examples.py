@@ -11,10 +11,10 @@ from kae.arrays import Bools, Floats, Ints
 from kae.contexts.grouping import Span, group
 from kae.contexts.scheme import CONFIDENCE, Evidence, Scheme
 from kae.contexts.settings import MAX_NODES, UNKNOWN, ContextSettings
-from kae.contexts.stretches import Listener, Stretch
+from kae.contexts.stretches import FrameScorer, Stretch
 from kae.corpus import LabelledRecording
 from kae.detection.detector import Detector
-from kae.errors import KaeError, unknown_name
+from kae.errors import KaeError, check_known
 from kae.events import NO_CATEGORY, Event
 from kae.jobs import Runner
 from kae.model import Model
@@ -34,7 +34,7 @@ class Decoded:
     @property
     def true_events(self) -> Sequence[Event] | None:
         """None if only its contexts were labelled."""
-        return None if self.truth.regions == () else self.truth.events
+        return None if self.truth.regions is not None and not self.truth.regions else self.truth.events
 
 
 def decode_all(detector: Detector, recordings: Sequence[LabelledRecording], runner: Runner) -> list[Decoded]:
@@ -43,8 +43,8 @@ def decode_all(detector: Detector, recordings: Sequence[LabelledRecording], runn
 
 
 def _decode(detector: Detector, recording: LabelledRecording) -> Decoded:
-    listener = Listener(detector, with_frames=True)
-    return Decoded(recording, listener.whole(*listener.score(str(recording.audio))))
+    scorer = FrameScorer(detector, with_frames=True)
+    return Decoded(recording, scorer.whole(*scorer.score(str(recording.audio))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +74,7 @@ class ContextExamples:
                     frames += [] if stretch.frames is None else [stretch.frames[stretch.rows(span)]]
                     labels.append(_label(span, true.during(span)) if true else UNKNOWN)
         evidence = Evidence(np.reshape(sounds, (len(spans), len(scheme.sounds), 2)), frames)
-        return cls(np.array(recordings, int), np.array(detected, bool), spans, evidence, scheme.truth(labels))
+        return cls(np.array(recordings, int), np.array(detected, bool), spans, evidence, scheme.targets(labels))
 
     def take(self, rows: Ints) -> "ContextExamples":
         spans = [self.spans[row] for row in rows]
@@ -108,8 +108,7 @@ def check_labels(model: Model, settings: ContextSettings, contexts: Iterable[Seq
     known = [*settings.categories, *settings.broader]
     if not 0 < len(labels) <= MAX_NODES:
         raise KaeError(f"the labelled contexts name {len(labels)} categories, and learning takes 1 to {MAX_NODES}")
-    for label in sorted(labels - set(known)) if known else ():
-        raise KaeError(f"the labelled contexts: {unknown_name('category', label, known)}")
+    check_known("the labelled contexts", "category", sorted(labels), known or labels)
     return labels
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from kae.arrays import Floats, Ints
 from kae.contexts.context import Context
-from kae.contexts.engines.kinds import LOW_LEVEL, Engine, fit_engine
+from kae.contexts.engines.kinds import KINDS, LOW_LEVEL, Engine
 from kae.contexts.model import ContextModel
 from kae.contexts.revision import revised_scores
 from kae.contexts.scheme import Scheme
@@ -92,7 +92,7 @@ def fit_contexts(
 
 def _fit(name: EngineName, scheme: Scheme, examples: ContextExamples) -> Engine | None:
     try:
-        return fit_engine(name, scheme, examples.evidence, examples.truth)
+        return KINDS[name].fit(scheme, examples.evidence, examples.truth)
     except ValueError as error:
         if name == scheme.settings.engine:
             raise KaeError(f"the engine {name!r} cannot be trained: {error}") from error
@@ -119,7 +119,7 @@ def _cross_validated(name: EngineName, scheme: Scheme, examples: ContextExamples
     for fold in np.unique(folds[folds >= 0]):
         kept, held = np.flatnonzero((folds != fold) & (folds >= 0)), np.flatnonzero(folds == fold)
         with suppress(ValueError):  # too little is left to learn from, and the fold's contexts count as missed
-            engine = fit_engine(name, scheme, examples.evidence.take(kept), examples.truth[kept])
+            engine = KINDS[name].fit(scheme, examples.evidence.take(kept), examples.truth[kept])
             posteriors[held] = engine.posteriors(examples.evidence.take(held))
     return posteriors
 
@@ -128,7 +128,7 @@ def _trial(
     scheme: Scheme, decoded: Mapping[int, Decoded], examples: ContextExamples, posteriors: Floats, threshold: float
 ) -> EngineTrial:
     found: Found = defaultdict(list)
-    labels = scheme.verdicts(posteriors, threshold)[0]
+    labels = scheme.decisions(posteriors, threshold)[0]
     for index, span, label, row in zip(examples.recordings, examples.spans, labels, posteriors.tolist(), strict=True):
         found[index].append(Context(*span, label, posteriors=dict(zip(scheme.nodes, row, strict=True))))
     reference = {str(index): each.truth.contexts for index, each in decoded.items() if each.truth.contexts is not None}

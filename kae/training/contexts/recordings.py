@@ -14,7 +14,7 @@ from kae.jobs import Runner
 from kae.labels import Labels, match_recordings, read_labels
 from kae.labels.names import names_conflict
 from kae.messages import log
-from kae.model import Model
+from kae.model import Model, load_model
 from kae.storage import Stored
 from kae.training.contexts.examples import check_labels, decode_all
 from kae.training.contexts.fitting import fit_contexts
@@ -38,7 +38,7 @@ def train_contexts(
     for name, path in paths.items():
         recording = LabelledRecording(name, path, true_events.get(name, ()), name, contexts=true_contexts.get(name))
         labelled.append(recording if name in true_events else replace(recording, regions=()))
-    model = Detector(model).model
+    model = load_model(model)
     return replace(model, contexts=contexts_from(labelled, model, settings or ContextSettings(), Runner()))
 
 

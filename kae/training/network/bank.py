@@ -14,7 +14,7 @@ from kae.augment.transforms import change_speed, reverberate
 from kae.corpus import Clip
 from kae.corpus.splits import by_label
 from kae.encoders.spectra import NetworkFrontEnd
-from kae.errors import KaeError, unknown_name
+from kae.errors import KaeError, check_known
 from kae.spans.frames import frames_of
 from kae.training.network.settings import NetSettings
 
@@ -93,15 +93,10 @@ class Bank:
                 raise KaeError(f"the effect {label!r} has no clip with any sound in it")
 
     def _check_names(self, effects: Sequence[str]) -> None:
-        synthesised = self.settings.synthesised
-        for kind, names, valid in (
-            ("sound", synthesised, self.sounds),
-            ("synthesiser", chain(*synthesised.values()), SYNTHESISERS),
-            ("effect", chain(*self.settings.groups), effects),
-        ):
-            for name in names:
-                if name not in valid:
-                    raise KaeError(f"the network's settings: {unknown_name(kind, name, valid)}")
+        where, synthesised = "the network's settings", self.settings.synthesised
+        check_known(where, "sound", synthesised, self.sounds)
+        check_known(where, "synthesiser", chain(*synthesised.values()), SYNTHESISERS)
+        check_known(where, "effect", chain(*self.settings.groups), effects)
 
     def _kind(self, clip: Clip) -> str | None:
         match = re.search(self.settings.distractors, clip.name) if self.settings.distractors else None

@@ -110,7 +110,7 @@ class _SpectralMixer(Augmenter):
         if self.chance(0.25):
             variant = self._draw(self.pick(beds))
             gains = self._colour(variant) * _power(self.rng.uniform(-20, -3))
-            self.powers += _looped(variant.powers, self.rows) * gains
+            self.powers += np.resize(variant.powers, self.powers.shape) * gains
 
     def _lay_foreground(self, row: int, least_gap: int = 4) -> None:
         pools = self._scene()
@@ -188,7 +188,3 @@ class _SpectralMixer(Augmenter):
         quick, sharp = self.front_end.network_inputs(self.powers)
         steps = quick.shape[1] // self.rows
         return quick[:, -ROWS * steps :], sharp[:, -ROWS:], self.sounds[-ROWS:], self.kinds[-ROWS:]
-
-
-def _looped(powers: Floats, rows: int) -> Floats:
-    return powers[np.arange(rows) % len(powers)]

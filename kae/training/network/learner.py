@@ -24,22 +24,22 @@ class Learner:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.network = network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         on_cpu = self.device.type == "cpu"
-        self.halved = torch.cpu._is_avx512_bf16_supported() if on_cpu else torch.cuda.is_bf16_supported(False)
+        self.use_bfloat16 = torch.cpu._is_avx512_bf16_supported() if on_cpu else torch.cuda.is_bf16_supported(False)
         kernels = {name: value for name, value in network.named_parameters() if name.endswith("conv.weight")}
         others = [value for name, value in network.named_parameters() if name not in kernels]
         self.optimisers = [
-            Muon(kernels.values(), settings.weight_decay, torch.bfloat16 if self.halved else torch.float32),
+            Muon(kernels.values(), settings.weight_decay, torch.bfloat16 if self.use_bfloat16 else torch.float32),
             torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.01, fused=True),
         ]
         self._parts: list[Any] = [self.network, *self.optimisers]
 
     def planes(self, inputs: Floats) -> Tensor:
         # Stacking the two planes is several times as fast as torch's own change of layout.
-        planes = torch.from_numpy(inputs).to(self.device, torch.bfloat16 if self.halved else torch.float32)
+        planes = torch.from_numpy(inputs).to(self.device, torch.bfloat16 if self.use_bfloat16 else torch.float32)
         return torch.stack([plane.transpose(1, 2) for plane in planes.unbind(1)], -1).permute(0, 3, 1, 2)
 
     def step(self, batch: Batch, learning_rate: float) -> float:
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.halved):
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.use_bfloat16):
             inner = self.network(self.planes(batch.quick), self.planes(batch.sharp))
             heads = self.network.sounds(inner), self.network.kinds(inner)
         sound_loss, kind_loss = (

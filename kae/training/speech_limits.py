@@ -11,7 +11,7 @@ from kae.corpus.splits import by_label
 from kae.features.front_end import FrontEnd
 from kae.search.sounds import Sound
 
-CLIPS_HEARD, SECONDS_HEARD = 24, 8  # of each effect
+CLIPS_SAMPLED, SECONDS_SAMPLED = 24, 8  # of each effect
 SHARE_ALLOWED = 0.7  # of an effect's own frames, which are less like speech than its limit
 LEAST_LIMIT, LEAST_HEADROOM = -0.5, 1.0  # log odds; the headroom is above the effect's median
 
@@ -22,8 +22,8 @@ def speech_limits(front_end: FrontEnd, sounds: Sequence[Sound], clips: Iterable[
     groups, limits = by_label(clips), []
     for sound in (sound for sound in sounds if not sound.background):
         odds, own = [], groups[sound.name]
-        for clip in own[:: -(-len(own) // CLIPS_HEARD)]:
-            samples = clip.samples[: SECONDS_HEARD * rate]
+        for clip in own[:: -(-len(own) // CLIPS_SAMPLED)]:
+            samples = clip.samples[: SECONDS_SAMPLED * rate]
             by_frame = front_end.extract(samples)[:, -1]
             odds += [by_frame[a // hop : b // hop + 1] for a, b in active_spans(samples, rate)]
         median, allowed = np.quantile(np.concatenate(odds or [np.zeros(1)]), [0.5, SHARE_ALLOWED])

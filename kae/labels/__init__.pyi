@@ -1,0 +1,14 @@
+from .base import CLIP_COLUMNS as CLIP_COLUMNS
+from .base import EVENT_COLUMNS as EVENT_COLUMNS
+from .base import SPAN_COLUMNS as SPAN_COLUMNS
+from .base import UNLABELLED as UNLABELLED
+from .base import Labels as Labels
+from .folders import is_label_file as is_label_file
+from .formats import FORMATS as FORMATS
+from .names import FileStem as FileStem
+from .names import match_recordings as match_recordings
+from .reading import read_labels as read_labels
+from .reading import read_regions as read_regions
+from .writing import LabelWriter as LabelWriter
+from .writing import open_writer as open_writer
+from .writing import write_labels as write_labels
