@@ -170,7 +170,7 @@ def kernels(inputs: Inputs) -> None:
         f"mixture scores, {listed:.0f} selected": (per_gaussian * listed, lambda: selection.scores(bank, frames)),
         "EM statistics": (2 * per_gaussian * len(mixture), lambda: mixture.accumulate(frames)),
         "features (their two FFTs)": (5 * size * np.log2(size) * len(frames), lambda: scorer.features(samples)),
-        "search": (2 * len(inputs.paper_model.graph.sources) * len(frames), lambda: decoder.search().push(scores)),
+        "search": (2 * len(inputs.paper_model.graphs[0].sources) * len(frames), lambda: decoder.search().push(scores)),
     }
     fastest = _core.instruction_set()
     rows = [[f"Seconds an hour; peak {peak:.0f} GFLOP/s", *_core.instruction_sets(), f"{fastest}: share of peak"]]

@@ -99,6 +99,6 @@ def many_effects(inputs: Inputs) -> None:
         model = replace(assemble(scorer.standardise, effects | backgrounds, backgrounds), grammar=Grammar(groups))
         seconds = time_call(partial(best_path, Decoder(model), model.scorer, features))
         costs = (f"{6 * seconds:.2f}", f"{6000 * seconds / model.scorer.columns:.1f}")
-        sizes = (len(effects), model.scorer.columns, len(model.graph.columns), len(model.graph.sources))
+        sizes = (len(effects), model.scorer.columns, *model.graph_size.values())
         rows.append([*map(str, sizes), *costs])
     show(rows)

@@ -262,20 +262,21 @@ def forward_backward(const float[:, ::1] scores not None, const int32_t[::1] sta
 def path_runs(const int32_t[::1] path not None, const float[:, ::1] scores not None,
               const int32_t[::1] first_columns not None, const int32_t[::1] owners not None,
               const float[::1] biases not None, const int32_t[::1] judged not None,
-              const int32_t[::1] repeats not None, float scale, Py_ssize_t offset):
+              const int32_t[::1] repeats not None, const int32_t[::1] rivals not None, float scale, Py_ssize_t offset):
     """Cut a path of columns, which begins at frame `offset`, where its sound changes or one that `repeats` restarts.
 
     Gives each run's sound, start, end, summed posterior (if its sound is `judged`), summed score, and first and
-    last column. A frame's posterior sets its sound's best state against those of the others.
+    last column. A frame's posterior is its sound's share among the best states of the `rivals`, which include it.
     """
-    cdef Py_ssize_t sounds = biases.shape[0], frames = path.shape[0], t = 0, start, other, column
+    cdef Py_ssize_t sounds = biases.shape[0], frames = path.shape[0], t = 0, start, rival, other, column
     cdef int32_t sound
     cdef double posterior_sum, score_sum
-    cdef float best, top, total
+    cdef float best, top, total, share, own
     require(sounds >= 1 and first_columns.shape[0] - 1 == judged.shape[0] == repeats.shape[0] == sounds
             and owners.shape[0] == scores.shape[1] and frames <= scores.shape[0], "the shapes differ")
     require(rising(first_columns, 1, scores.shape[1]) and within(owners, sounds) and within(path, scores.shape[1]),
             "a column or a sound lies outside its range")
+    require(within(rivals, sounds), "a rival lies outside the sounds")
     cdef float[::1] merits = np.empty(sounds, np.float32)
     runs = []
     while t < frames:
@@ -284,16 +285,20 @@ def path_runs(const int32_t[::1] path not None, const float[:, ::1] scores not N
                              and not (repeats[sound] and path[t] < path[t - 1])):
             score_sum += scores[t, path[t]]
             if judged[sound]:
-                top, total = -INFINITY, 0
-                for other in range(sounds):
-                    best = -INFINITY
+                top, total, own = -INFINITY, 0, 0
+                for rival in range(rivals.shape[0]):
+                    other, best = rivals[rival], -INFINITY
                     for column in range(first_columns[other], first_columns[other + 1]):
                         best = max(best, scores[t, column])
                     merits[other] = scale * (best + biases[other])
                     top = max(top, merits[other])
-                for other in range(sounds):
-                    total += expf(merits[other] - top)
-                posterior_sum += expf(merits[sound] - top) / total
+                for rival in range(rivals.shape[0]):
+                    other = rivals[rival]
+                    share = expf(merits[other] - top)
+                    total += share
+                    if owners[first_columns[other]] == sound:
+                        own += share
+                posterior_sum += own / total
             t += 1
         runs.append((sound, offset + start, offset + t, posterior_sum, score_sum, path[start], path[t - 1]))
     return runs
@@ -335,15 +340,6 @@ cdef class Search:
     def score(self):
         return self.search.score
 
-    def advance(self, const float[:, ::1] scores not None):
-        require(scores.shape[1] == self.columns, "the scores and the graph differ in their columns")
-        cdef int32_t[::1] path = self.claim(scores.shape[0])
-        with nogil:
-            count = kae_search_advance(&self.search, &scores[0, 0], scores.shape[0], self.columns, &path[0])
-        checked(count)
-        self.ready = True
-        return np.asarray(path)[:count]
-
     def finish(self):
         cdef int32_t[::1] path = self.claim(0)
         kae_search_finish(&self.search, &path[0])
@@ -353,3 +349,34 @@ cdef class Search:
         require(self.ready, "the search has ended, has failed or is in use by another thread")
         self.ready = False
         return np.empty(self.search.pending + frames, np.int32)
+
+
+def advance(list searches not None, const float[:, ::1] scores not None):
+    """Take all the searches through the frames in one pass. Gives the slots that each has newly decided."""
+    cdef Py_ssize_t lanes = len(searches), lane, t
+    cdef Search search
+    cdef int32_t[::1] path
+    cdef size_t[:, ::1] places = np.zeros((lanes, 2), np.uintp)  # each lane's search, and its path
+    cdef ptrdiff_t[::1] counts = np.zeros(lanes, np.intp)
+    cdef ptrdiff_t count = 0
+    paths = []
+    for lane in range(lanes):
+        search = <Search?> searches[lane]
+        require(search is not None and scores.shape[1] == search.columns, "the scores do not fit the graph's columns")
+        path = search.claim(scores.shape[0])
+        paths.append(np.asarray(path))
+        places[lane, 0], places[lane, 1] = <size_t> &search.search, <size_t> &path[0]
+    with nogil:
+        for t in range(scores.shape[0]):
+            for lane in range(lanes):
+                count = kae_search_advance(<kae_search *> places[lane, 0], &scores[t, 0], 1, scores.shape[1],
+                                           <int32_t *> places[lane, 1] + counts[lane])
+                if count < 0:
+                    break
+                counts[lane] += count
+            if count < 0:
+                break
+    checked(count)
+    for search in searches:
+        search.ready = True
+    return [paths[lane][: counts[lane]] for lane in range(lanes)]

@@ -28,3 +28,7 @@ def log_sum_exp(values: Floats) -> Floats:
     """Of each row, as a column."""
     top = values.max(1, keepdims=True)
     return top + np.log(np.exp(values - top).sum(1, keepdims=True))
+
+
+def sigmoid(log_odds: Floats) -> Floats:
+    return (1 + np.tanh(log_odds / 2)) / 2

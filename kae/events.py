@@ -45,3 +45,8 @@ class Detections(list[E]):
         super().__init__(events)
         self.recording = recording  # None for an array
         self.timeline = timeline or Timeline()
+
+
+def in_time_order(events: Iterable[E]) -> list[E]:
+    """A stream gives overlapping events as they end, and a list holds them as they begin."""
+    return sorted(events, key=lambda event: (event.onset, event.offset, event.label))

@@ -6,6 +6,8 @@ A step that changes what an encoder stores changes its digest, and so must set e
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 Table = dict[str, Any]
 
 # The network of release 0.1.0, and the front end of every network of that release.
@@ -25,13 +27,24 @@ _FIRST_FRONT_END = {
 
 
 def _from_1(header: Table, arrays: Table, files: Table) -> None:
-    """Format 1 did not record a network's front end, the licence, or the encoder that a part was trained on."""
+    """Format 1 did not record a network's front end, the licence, lanes, or the encoder that a part was trained on."""
     header.setdefault("non_commercial", _FIRST_SHIPPED_NETWORK in header["checksums"].values())
     for table in list(_parts(header)):
         if "reach" in table:
-            table |= {"encoder_kind": "network", "front_end": {"rate": table.pop("rate"), **_FIRST_FRONT_END}}
+            table |= {
+                "encoder_kind": "network",
+                "overlapping": False,
+                "front_end": {"rate": table.pop("rate"), **_FIRST_FRONT_END},
+            }
         if table.keys() & {"pretrained", "network", "margin"}:
             table["trained_on"] = None  # the encoder that is stored with it
+        if "margin" in table:
+            table |= {"lane": 0, "vetoes": False}
+        if "effect_columns" in table:
+            offsets = arrays["scorer.base.offsets" if "base" in header["scorer"] else "scorer.offsets"]
+            table["lanes"] = [[table.pop("effect_columns"), len(offsets)]]
+    if "scorer.own.biases" in arrays:
+        arrays["scorer.own.lanes"] = np.zeros(len(arrays["scorer.own.biases"]), np.int32)
 
 
 def _parts(table: Table) -> Iterator[Table]:

@@ -13,13 +13,19 @@ from kae.model import save_model
 from kae.recipe.run import Run
 from kae.recipe.stage import Inputs, run_stage, stamp_file
 
-TUNING_CODE = ("training/tuning.py", "detection/decoder.py", "detection/smoother.py", "search/grammar.py")
+TUNING_CODE = (
+    "training/tuning.py",
+    "detection/decoder.py",
+    "detection/smoother.py",
+    "search/grammar.py",
+    "search/lanes.py",
+)
 
 
 def inputs(run: Run) -> Inputs:
     spans = ["conf.features"] if run.trainer.learns_from_features else []
     return Inputs(
-        settings=["parents", f"conf.{run.acoustic}", f"conf.tuning.{run.acoustic}", *spans],
+        settings=["parents", "conf.lanes", f"conf.{run.acoustic}", f"conf.tuning.{run.acoustic}", *spans],
         code=[*run.trainer.code, *TUNING_CODE, "training/trainers.py"],
     )
 

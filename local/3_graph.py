@@ -17,7 +17,16 @@ from kae.training.trainers import configured
 
 
 def inputs(run: Run) -> Inputs:
-    return Inputs(settings=["conf.groups", "conf.transitions", "conf.decoding", "conf.min_durations", "conf.licence"])
+    return Inputs(
+        settings=[
+            "conf.groups",
+            "conf.transitions",
+            "conf.decoding",
+            "conf.min_durations",
+            "conf.reporting",
+            "conf.licence",
+        ]
+    )
 
 
 def build(run: Run, scratch: Path) -> Iterator[Path]:
@@ -30,7 +39,7 @@ def build(run: Run, scratch: Path) -> Iterator[Path]:
         yield run.folder / name
     with replacing(run.folder / "graph") as draft:
         write_for_kaldi(model, draft)
-    log.info("  %d states, %d arcs", len(model.graph.columns), len(model.graph.sources))
+    log.info("  %(states)d states, %(arcs)d arcs", model.graph_size)
     yield run.folder / "graph"
 
 

@@ -3,6 +3,7 @@
 Leaves `events.tsv` and `ali.scp` in `ACOUSTIC/decode` and `ACOUSTIC/decode_dev`.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -13,9 +14,10 @@ from kae.arrays import Ints
 from kae.data.archives import read_scp, write_archive
 from kae.detection.decoder import Decoder, EventStream
 from kae.detection.windows import score_blocks
-from kae.events import Event
+from kae.events import Event, in_time_order
 from kae.labels import read_labels, write_labels
 from kae.model import load_model
+from kae.model.kaldi import lane_file
 from kae.recipe.run import Run
 from kae.recipe.shards import Shard, join_tables, read_durations, run_shards
 from kae.recipe.stage import Inputs, run_stage
@@ -34,8 +36,10 @@ def decode(run: Run, scratch: Path) -> Iterator[Path]:
             run, job, read_durations(run.features(name)), folder / "shards", scratch, f"decoding {name}"
         )
 
-        join_tables(shards, "ali.scp", folder / "ali.scp")
-        (folder / "scores.scp").unlink(missing_ok=True)
+        for stale in folder.glob("*.scp"):
+            stale.unlink()
+        for lane in load_model(model).lanes:
+            join_tables(shards, table := f"{lane_file('ali', lane)}.scp", folder / table)
         if write_scores:
             join_tables(shards, "scores.scp", folder / "scores.scp")
         found = {key: events for shard in shards for key, events in read_labels(shard.file("events.json")).items()}
@@ -44,23 +48,24 @@ def decode(run: Run, scratch: Path) -> Iterator[Path]:
         yield folder
 
 
-def decode_shard(model: Path, features: Path, write_scores: bool, shard: Shard) -> None:
-    decoder = Decoder(load_model(model))
-    scorer, archive, durations = decoder.model.scorer, read_scp(features / "feats.scp"), read_durations(features)
-    events: dict[str, list[Event]] = {}
-
-    def alignments() -> Iterator[tuple[str, Ints]]:
-        for key in shard.keys:
-            columns: list[Ints] = []
-            stream = EventStream(decoder, columns)
-            events[key] = [event for scores in score_blocks(scorer, archive[key]) for event in stream.push(scores)]
-            events[key] += stream.finish(durations[key])
-            yield key, np.concatenate(columns) + 1  # the graph's input labels
-
-    write_archive(shard.file("ali.ark"), shard.file("ali.scp"), alignments())
+def decode_shard(folder: Path, features: Path, write_scores: bool, shard: Shard) -> None:
+    model = load_model(folder)
+    scorer, archive, durations = model.scorer, read_scp(features / "feats.scp"), read_durations(features)
+    decoder = Decoder(model, labels=model.effects, backgrounds=True)  # so that every lane is aligned
+    events, reported, alignments = dict[str, list[Event]](), set(model.reported), defaultdict(list)
+    for key in shard.keys:
+        paths: dict[int, list[Ints]] = {}
+        stream = EventStream(decoder, paths)
+        found = [event for scores in score_blocks(scorer, archive[key]) for event in stream.push(scores)]
+        events[key] = in_time_order(event for event in found + stream.finish(durations[key]) if event.label in reported)
+        for index, path in paths.items():
+            alignments[index].append((key, np.concatenate(path) + 1))  # the graph's input labels
+    for index, lane in enumerate(model.lanes):
+        stem = lane_file("ali", lane)
+        write_archive(shard.file(f"{stem}.ark"), shard.file(f"{stem}.scp"), alignments[index])
     write_labels(shard.file("events.json"), events, force=True)
     if write_scores:
-        scores = ((key, np.concatenate(list(score_blocks(scorer, archive[key])))) for key in shard.keys)
+        scores = ((key, decoder.padded(np.concatenate(list(score_blocks(scorer, archive[key]))))) for key in shard.keys)
         write_archive(shard.file("scores.ark"), shard.file("scores.scp"), scores)
 
 

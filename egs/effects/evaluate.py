@@ -23,6 +23,18 @@ from kae.scoring import frame_scores
 from kae.spans.events import covered
 
 RATE = 16000
+EFFECTS = [
+    "applause",
+    "car_crash",
+    "car_racing",
+    "cheer",
+    "explosion",
+    "gun_shot",
+    "helicopter",
+    "laughter",
+    "plane",
+    "siren",
+]
 SPEED_OF_SOUND = 343.0
 Change = Callable[[Floats, Path], Path]
 
@@ -115,7 +127,7 @@ def report_clips(detector: Detector, folder: Path) -> None:
     right, seconds = defaultdict(list), defaultdict(list)
     for row in rows:
         label, samples = row["label"], read_audio(folder / row["path"], RATE)
-        if label in detector.model.effects:
+        if label in EFFECTS:
             versions = samples, np.pad(samples, 2 * RATE)
             right[label].append([longest_label(detector.detect(version, RATE)) == label for version in versions])
         else:
@@ -157,8 +169,8 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, help="the folder that holds clips/ and streams/")
     parser.add_argument("--model", type=Path, help="a model folder (default: the shipped model)")
     args = parser.parse_args()
-    detector = Detector(args.model)
-    report_steady(detector)
+    detector = Detector(args.model, labels=EFFECTS)
+    report_steady(Detector(args.model))
     report_clips(detector, args.corpus / "clips")
     report_streams(detector, args.corpus / "streams/test")
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -71,13 +72,16 @@ def mix_soundtrack(
 
     `scenes` maps each category to its effects, as a list or with weights; the first is in every such scene, and so
     are those of its weight.
-    The category `none` gives lone effects. Without `scenes`, effects are drawn evenly and there are no contexts.
+    The category `none` gives lone effects, and those that no scene names come between the scenes.
+    Without `scenes`, effects are drawn evenly and there are no contexts.
     """
     mixer = _Mixer(clips, backgrounds, rate, seconds, rng, settings or MixSettings())
     beds = list(mixer.lay_backgrounds())
     events: list[Event] = []
     contexts = []
     time = rng.uniform(*mixer.settings.scene_gap) / 2
+    others = mixer.effects.keys() - set(chain(*scenes.values())) if scenes else set()
+    turns = mixer.in_turn(others)
     for category, labels in mixer.plan_scenes(scenes):
         if time >= seconds:
             break
@@ -90,7 +94,11 @@ def mix_soundtrack(
         if scene and category:
             contexts.append(Event(scene[0].onset, scene[-1].offset, category))
         gap = rng.uniform(*mixer.settings.scene_gap)
-        if mixer.distractors and mixer.chance(mixer.settings.distractor_chance):
+        if others:
+            for place in (0.1, 0.38, 0.66):
+                spans = mixer.place(mixer.effects[label := next(turns)], time + gap * place, longest=gap / 4)
+                events += [Event(onset, offset, label) for onset, offset in spans]
+        elif mixer.distractors and mixer.chance(mixer.settings.distractor_chance):
             mixer.place(mixer.distractors, time + gap * rng.uniform(0.1, 0.5), longest=gap / 2)
         time += gap
     mixer.samples /= max(1.0, float(np.abs(mixer.samples).max(initial=0)))
@@ -126,7 +134,7 @@ class _Mixer(Augmenter):
     def _vary_speed(self, samples: Floats) -> Floats:
         return change_speed(samples, self.rng.uniform(*self.settings.speed))
 
-    def _in_turn(self, names: Collection[str]) -> Iterator[str]:
+    def in_turn(self, names: Collection[str]) -> Iterator[str]:
         """Endless shuffled rounds, so that even a short soundtrack has every name about equally often."""
         ordered = sorted(names)
         while ordered:
@@ -134,7 +142,7 @@ class _Mixer(Augmenter):
 
     def lay_backgrounds(self) -> Iterator[Event]:
         start = 0
-        for label in self._in_turn(self.beds):
+        for label in self.in_turn(self.beds):
             if start >= len(self.samples):
                 return
             end = min(len(self.samples), start + round(self.rng.uniform(*self.settings.background_seconds) * self.rate))
@@ -151,7 +159,7 @@ class _Mixer(Augmenter):
     def plan_scenes(self, scenes: Scenes | None) -> Iterator[tuple[str, list[str]]]:
         fewest, most = self.settings.clips_per_scene
         if scenes is None:
-            turns = self._in_turn(self.effects)
+            turns = self.in_turn(self.effects)
             while self.effects:
                 yield "", [next(turns) for _ in range(self.rng.integers(fewest, most + 1))]
             return
@@ -160,7 +168,7 @@ class _Mixer(Augmenter):
             weights = causes if isinstance(causes, Mapping) else dict.fromkeys(causes, 1.0)
             if present := {label: weight for label, weight in weights.items() if label in self.effects and weight > 0}:
                 choices[category] = list(present), np.array(list(present.values())) / sum(present.values())
-        for category in self._in_turn(choices):
+        for category in self.in_turn(choices):
             labels, chances = choices[category]
             count = 1 if category == NO_CATEGORY else self.rng.integers(fewest, most + 1)
             drawn = self.rng.choice(len(labels), count, p=chances)

@@ -15,7 +15,7 @@ from kae.batch.spread import Results, run_batch
 from kae.batch.work import Failure, Work
 from kae.detection.analyser import Analyser
 from kae.errors import KaeError
-from kae.events import Event
+from kae.events import Event, in_time_order
 from kae.files import hidden_beside
 from kae.jobs import Runner
 from kae.jobs.scratch import scratch_folder
@@ -92,7 +92,7 @@ def _events(
 
 
 def _listed(find: Callable[..., Iterator[Event]], *arguments: Any) -> list[Event]:
-    return list(find(*arguments))
+    return in_time_order(find(*arguments))
 
 
 def _print_live(name: str, audio: AudioStream, events: Iterator[Event], writer: LabelWriter) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kae import storage
-from kae.arrays import Floats, as_float32
+from kae.arrays import Floats, as_float32, sigmoid
 from kae.audio.blocks import Audio
 from kae.audio.downmix import Block, mono
 from kae.audio.tape import Tape
@@ -19,12 +19,14 @@ from kae.classification.rules import GAUSSIANS, WHITENING, DecisionRule, Kind
 from kae.classification.svm import Svm
 from kae.detection.analyser import Analyser
 from kae.encoders import Encoder, restore_encoder
+from kae.encoders.perceptron import Perceptron
 from kae.events import Event
 from kae.settings import parse, require
 from kae.storage import Stored
 
 KIND = "classifier"
 SILENCE = "silence"  # the label of digital silence, whatever the classes are
+UNKNOWN = "unknown"  # and that of a sound of no class
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Classifier(Analyser[Event]):
     encoder: Encoder | None = None
     trained_on: str = ""  # the digest of that encoder
     non_commercial: bool = False  # whether it builds on audio that is licensed for such use only
+    gate: Perceptron | None = None  # from an embedding to (a sound of no class, one of a class)
 
     def __post_init__(self) -> None:
         if self.encoder:
@@ -69,12 +72,14 @@ class Classifier(Analyser[Event]):
 
     def label(self, blocks: Iterable[Floats]) -> Event:
         """Label audio at `RATE`. The pieces of a long clip vote, the louder ones with more weight."""
-        tape, votes = Tape(blocks), np.zeros(len(self.facts.labels))
+        tape, votes = Tape(blocks), np.zeros(len(self.facts.labels) + 1)
         for piece in pieces(tape.play()):
             votes += self._probabilities(piece) * (len(piece) * np.sqrt(piece.std(dtype=np.float64)))
         if not votes.any():
             return Event(0.0, tape.position / RATE, SILENCE, 1.0)
-        return Event(0.0, tape.position / RATE, self.facts.labels[votes.argmax()], float(votes.max() / votes.sum()))
+        known, unknown = votes[:-1] / votes.sum(), votes[-1] / votes.sum()
+        label, confidence = (UNKNOWN, unknown) if unknown > 0.5 else (self.facts.labels[known.argmax()], known.max())
+        return Event(0.0, tape.position / RATE, label, float(confidence))
 
     def describe(self) -> dict[str, Any]:
         """What `kae info` says."""
@@ -100,6 +105,8 @@ class Classifier(Analyser[Event]):
             parts["svm"] = Stored(arrays=vars(rule.svm))
         if self.encoder:  # copied, since a later kae may ship another
             parts["network"] = self.encoder.store()
+        if self.gate:
+            parts["gate"] = Stored(arrays=self.gate.arrays())
         header = {
             "non_commercial": self.non_commercial,
             "trained_on": self.trained_on,
@@ -108,8 +115,10 @@ class Classifier(Analyser[Event]):
         storage.save(Path(folder), KIND, Stored.nesting(header, parts), force)
 
     def _probabilities(self, piece: Floats) -> Floats:
-        scores = self.rule.scores(ClipFeatures.of(piece, self.facts.features, self.encoder))
-        return softmax(scores[0, 0] * self.facts.sharpness)
+        """Of each class, and then of none."""
+        features = ClipFeatures.of(piece, self.facts.features, self.encoder)
+        known = sigmoid(self.gate.log_odds(features.rows[0]).mean(keepdims=True)) if self.gate else np.ones(1)
+        return np.append(softmax(self.rule.scores(features)[0, 0] * self.facts.sharpness) * known, 1 - known)
 
 
 def softmax(scores: Floats) -> Floats:
@@ -127,12 +136,14 @@ def load_classifier(folder: Path | str) -> Classifier:
         streams = range(len(STREAM_WIDTHS[facts.features]) if facts.rule in GAUSSIANS else 0)
         mixtures = tuple(part(ClassMixtures, f"stream{index}") for index in streams)
         svm = part(Svm, "svm") if facts.rule in WHITENING else None
-        encoder = restore_encoder(stored.part("network")) if facts.rule == "net-svm" else None
+        gate = Perceptron.from_arrays(stored.part("gate").arrays) if "gate" in stored.header else None
+        encoder = restore_encoder(stored.part("network")) if facts.rule == "net-svm" or gate else None
         trained_on = (stored.header["trained_on"] or encoder.digest) if encoder else ""
         rule = DecisionRule(facts.rule, mixtures, stored.arrays["ebw.dampings"], svm)
-        classifier = Classifier(facts, rule, encoder, trained_on, bool(stored.header["non_commercial"]))
+        classifier = Classifier(facts, rule, encoder, trained_on, bool(stored.header["non_commercial"]), gate)
         # Tried once, so that parts which do not fit each other show now and not in the middle of a batch.
-        scores = classifier.rule.scores(ClipFeatures.of(np.sin(np.arange(800, dtype="f4")), facts.features, encoder))
+        trial = ClipFeatures.of(np.sin(np.arange(800, dtype="f4")), facts.features, encoder)
+        scores = classifier.rule.scores(trial) + (gate.log_odds(trial.rows[0]).mean() if gate else 0)
         require(scores.shape == (1, 1, len(facts.labels)), "it does not fit its labels")
         require(bool(np.isfinite(scores).all()), "it gives NaN or infinity")
         return classifier

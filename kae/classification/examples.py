@@ -13,6 +13,7 @@ from kae.classification.features import RATE, FeatureSet, clip_frames, is_silent
 from kae.encoders import Encoder
 
 PIECE = 10 * RATE
+ROWS = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,19 +21,20 @@ class ClipFeatures:
     features: FeatureSet
     frames: Floats  # [clip, frame, feature]
     embeddings: Floats  # [clip, column]; without an encoder, it has no columns
+    rows: Floats  # [clip, row, column]: some of the embeddings that those are the mean of
 
     @classmethod
     def of(cls, samples: Floats, features: FeatureSet, encoder: Encoder | None) -> Self:
-        embedding = _mean_embedding(samples, encoder) if encoder else np.zeros(0, np.float32)
-        return cls(features, clip_frames(samples, features)[None], embedding[None])
+        mean, rows = _embeddings(samples, encoder) if encoder else (np.zeros(0, np.float32), np.zeros((0, 0)))
+        return cls(features, clip_frames(samples, features)[None], mean[None], rows[None])
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
-        frames, embeddings = np.concatenate([p.frames for p in parts]), np.concatenate([p.embeddings for p in parts])
-        return cls(parts[0].features, frames, embeddings)
+        arrays = zip(*((part.frames, part.embeddings, part.rows) for part in parts), strict=True)
+        return cls(parts[0].features, *map(np.concatenate, arrays))
 
     def __getitem__(self, clips: Bools | Ints) -> Self:
-        return type(self)(self.features, self.frames[clips], self.embeddings[clips])
+        return type(self)(self.features, self.frames[clips], self.embeddings[clips], self.rows[clips])
 
 
 def pieces(blocks: Iterable[Floats]) -> Iterator[Floats]:
@@ -40,7 +42,10 @@ def pieces(blocks: Iterable[Floats]) -> Iterator[Floats]:
     return filterfalse(is_silent, tape.pieces(blocks, PIECE, PIECE // 2))
 
 
-def _mean_embedding(samples: Floats, encoder: Encoder) -> Floats:
-    """The louder rows count for more."""
+def _embeddings(samples: Floats, encoder: Encoder) -> tuple[Floats, Floats]:
+    """The mean, in which the louder rows count for more, and rows that are spread evenly over the clip's amplitude."""
     encoding = encoder.encode(samples)
-    return as_float32(np.average(encoding.embeddings, 0, encoder.row_powers(encoding.features) ** 0.25 + 1e-12))
+    powers = encoder.row_powers(encoding.features)
+    amplitude = np.cumsum(np.sqrt(powers) + 1e-12)
+    rows = amplitude.searchsorted((np.arange(ROWS) + 0.5) / ROWS * amplitude[-1])
+    return as_float32(np.average(encoding.embeddings, 0, powers**0.25 + 1e-12)), encoding.embeddings[rows]

@@ -26,5 +26,5 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError(f"{args.label}: is a clip's name; give the sound's name first, as in `kae add dog *.wav`")
     model, options = load_for_editing(args), batch.audio_options(args)
     model = add_sound(model, args.label, args.clips, groups=args.group, background=args.background, options=options)
-    save_and_tell(model, args, f"the model with {model.names[-1]!r}")
+    save_and_tell(model, args, f"the model with {model.sounds[-1].label!r}")
     return 0

@@ -12,7 +12,9 @@ from kae.events import Event
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_detector_arguments(parser)
-    parser.add_argument("--labels", type=label_list, metavar="A,B", help="report only these sounds")
+    parser.add_argument(
+        "--labels", type=label_list, metavar="A,B", help="report only these sounds, or families of them"
+    )
     parser.add_argument("--backgrounds", action="store_true", help="list the backgrounds too")
     parser.add_argument(
         "--revise", action="store_true", help="correct unlikely effects by their context, and so wait for its end"

@@ -11,7 +11,7 @@ from kae.cli.options import add_force_argument, check_output
 from kae.contexts.engines.kinds import LOW_LEVEL
 from kae.contexts.finder import ContextFinder
 from kae.errors import KaeError, UsageError, unknown_name
-from kae.events import Event
+from kae.events import Event, in_time_order
 from kae.jobs import available_cores
 from kae.labels import FileStem, Labels, read_labels, read_regions
 from kae.labels.names import names_conflict
@@ -100,7 +100,7 @@ def _detect(args: argparse.Namespace) -> tuple[Findings, int]:
         progress(audio.name, audio.duration, "s") as advance,
     ):
         audio.listeners.append(lambda block: advance(len(block) / audio.rate))
-        events = list(detector.events(audio, available_cores()))
+        events = in_time_order(detector.events(audio, available_cores()))
     names = set(model.effects)
     effects = [event for event in events if event.label in names]
     backgrounds = [event for event in events if event.label not in names]

@@ -18,7 +18,7 @@ from kae.contexts.stretches import FrameScorer, Stretch
 from kae.detection.analyser import Analyser
 from kae.detection.detector import Detector
 from kae.errors import UsageError, unknown_name
-from kae.events import NO_CATEGORY, Event
+from kae.events import NO_CATEGORY, Event, in_time_order
 from kae.model import Model
 from kae.search.nbest import BACKGROUND, MAX_N, NBest
 
@@ -70,7 +70,7 @@ class ContextFinder(Analyser[Context]):
         except ValueError as error:
             raise UsageError(str(error)) from error
         self._nbest, self._uncategorised = nbest, uncategorised
-        self._scorer = FrameScorer(self.detector, with_frames=self.engine == LOW_LEVEL)
+        self._scorer = FrameScorer(self.detector, self.engine == LOW_LEVEL, scheme.effects)
         self._effects = set(scheme.effects)
         # After `kae remove`, a sound is a missing leaf, and a category that has lost all its effects is never named.
         self._removed = np.array([name not in present for name in scheme.sounds])
@@ -124,18 +124,24 @@ class ContextFinder(Analyser[Context]):
     def _readings(self, stretch: Stretch, span: Span) -> tuple[list[list[Event]], Floats]:
         assert stretch.scores is not None
         rows, decoder = stretch.rows(span, min(MARGIN, self.grouping.gap / 2)), self._scorer.decoder
-        scores = stretch.scores[rows]
-        paths, totals = self._lister().search(scores, self._nbest)
-        first = stretch.start + rows.start
-        return [decoder.events(decoder.runs(path, scores, first), stretch.end) for path in paths], totals
+        scores, first = decoder.padded(stretch.scores[rows]), stretch.start + rows.start
+        readings, totals = [stretch.backgrounds_beneath(span)], np.zeros(1)
+        for lane in decoder.lanes:  # which are independent, so the best readings join the best of each
+            paths, own_totals = self._lister(lane).search(scores, self._nbest)
+            own = [decoder.events(decoder.runs(lane, path, scores, first), stretch.end) for path in paths]
+            sums = np.add.outer(totals, own_totals)
+            best = np.unravel_index(np.argsort(-sums, axis=None, kind="stable")[: self._nbest], sums.shape)
+            readings, totals = [readings[old] + own[new] for old, new in zip(*best, strict=True)], sums[best]
+        return list(map(in_time_order, readings)), totals
 
     def _without_backgrounds(self, events: list[Event]) -> list[Event]:
         return [event for event in events if event.label not in self._backgrounds]
 
-    def _lister(self) -> NBest:
+    def _lister(self, lane: int) -> NBest:
         model, decoder = self.detector.model, self._scorer.decoder
-        effects = np.array([BACKGROUND if sound.background else index for index, sound in enumerate(model.sounds)])
-        return NBest(model.graph, effects[decoder.owners], model.decoding.scale, decoder.bonus)
+        is_effect = decoder.reported & [not sound.background for sound in decoder.sounds]
+        effects = np.where(is_effect[decoder.owners], decoder.owners, BACKGROUND)
+        return NBest(model.graphs[lane], effects, model.decoding.scale, decoder.bonus)
 
     def _decide(self, cases: Sequence[_PendingContext]) -> Iterator[Context]:
         if not cases:

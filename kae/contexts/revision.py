@@ -46,6 +46,6 @@ def revised_scores(stretch: Stretch, contexts: Iterable[Context], model: Context
     for context in contexts:
         chances = np.array([context.posteriors[name] for name in scheme.categories])
         priors = dict(zip(scheme.effects, chances / max(chances.sum(), 1) @ model.revision, strict=True))
-        by_sound = np.array([priors.get(name, 0) for name in decoder.model.names]) / decoder.model.decoding.scale
-        scores[stretch.rows(Span(context.onset, context.offset), margin)] += by_sound[decoder.owners]
+        by_sound = np.array([priors.get(sound.name, 0) for sound in decoder.sounds]) / decoder.model.decoding.scale
+        scores[stretch.rows(Span(context.onset, context.offset), margin)] += by_sound[decoder.owners[: scores.shape[1]]]
     return scores

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, count, groupby
@@ -84,6 +84,20 @@ class DataSet:
     def has_background(self) -> bool:
         spans = (example.event for example in self.filled.examples)
         return sum(span.duration for span in spans if not self.filled.is_effect(span)) >= LEAST_BACKGROUND
+
+    def in_lane(self, effects: Collection[str]) -> Self:
+        """As one lane hears it: the other effects are background."""
+        others = set(self.effects) - set(effects)
+        if not others:
+            return self
+        rest = self.backgrounds[-1] if self.backgrounds else self.rest
+        recordings = [
+            replace(
+                each, events=[replace(event, label=rest) if event.label in others else event for event in each.events]
+            )
+            for each in self.recordings
+        ]
+        return replace(self, recordings=recordings, backgrounds=self.backgrounds or [rest])
 
     def only(self, examples: Iterable[Example]) -> Self:
         """Some of the examples; all other time counts as unlabelled."""

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Generic
 from kae.audio import AudioOptions
 from kae.audio.blocks import Audio, Stream, check_band, open_stream
 from kae.audio.downmix import Block
-from kae.events import Detections, E, Event
+from kae.events import Detections, E, Event, in_time_order
 from kae.jobs import available_cores
 
 
@@ -27,7 +27,7 @@ class Analyser(ABC, Generic[E]):
     ) -> Detections[E]:
         """The events at a path, in a binary file object, or in samples as [frame] or [frame, channel] at `rate`."""
         with open_stream(audio, rate, self.rate, AudioOptions(channel, track)) as stream:
-            events = list(self.events(stream, threads or available_cores()))
+            events = in_time_order(self.events(stream, threads or available_cores()))
             return Detections(events, stream.name, stream.timeline)
 
     def events(self, audio: Stream, threads: int = 1) -> Iterator[E]:

@@ -6,13 +6,13 @@ from itertools import starmap
 import numpy as np
 
 from kae import _core
-from kae.arrays import Floats, Ints, as_float32, as_int32, starts_of
+from kae.arrays import Floats, Ints, as_float32, as_int32
 from kae.detection.smoother import Smoother, SoundRun
 from kae.errors import UsageError, check_known
-from kae.events import Event
+from kae.events import Event, in_time_order
 from kae.labels.names import respellings
 from kae.model import Model
-from kae.search.sounds import column_owners
+from kae.search.lanes import with_rest
 from kae.search.viterbi import SearchTables, Viterbi
 from kae.spans.frames import to_frames
 
@@ -21,7 +21,10 @@ SENSITIVITY_RANGE = 8.0  # log prior given to the effects, from the lowest sensi
 
 
 class Decoder:
-    """A model made ready for searching, and the choice of what to report. It does not change, so threads share it."""
+    """A model made ready for searching, and the choice of what to report. It does not change, so threads share it.
+
+    Its `lanes` are the indices of those that hold a reported sound. The others are not searched.
+    """
 
     def __init__(
         self, model: Model, sensitivity: float = 0.5, labels: Iterable[str] | None = None, backgrounds: bool = False
@@ -29,36 +32,43 @@ class Decoder:
         if not 0 <= sensitivity <= 1:
             raise UsageError(f"the sensitivity must lie between 0 and 1, not {sensitivity}")
         self.model, self.sensitivity = model, sensitivity
-        self.owners = column_owners(model.sounds)
-        is_effect = np.array([not sound.background for sound in model.sounds])
-        offered = model.effects + model.backgrounds
-        self.reported = is_effect.copy() if labels is None else np.isin(model.names, _resolve(labels, offered))
-        self.reported |= ~is_effect & backgrounds
+        self.sounds, self.owners = model.lanes[0].sounds, model.lanes[0].owners
+        wanted = {
+            *(model.reported if labels is None else _resolve(labels, model)),
+            *(model.backgrounds if backgrounds else ()),
+        }
+        self.reported = np.array([sound.name in wanted for sound in self.sounds])
+        self.lanes = [index for index, lane in enumerate(model.lanes) if self.reported[lane.members].any()]
+        is_effect = np.array([not sound.background for sound in self.sounds])
         self.bonus = (model.decoding.scale * SENSITIVITY_RANGE * (sensitivity - 0.5) * is_effect)[self.owners]
-        self._tables = SearchTables(model.graph, model.scorer.columns, self.bonus)
+        self._tables = {lane: SearchTables(model.graphs[lane], len(self.owners), self.bonus) for lane in self.lanes}
         self._layout = (
-            starts_of([sound.states for sound in model.sounds]),
-            as_int32(self.owners),
-            as_float32([sound.bias for sound in model.sounds]),
+            model.lanes[0].first_columns,
+            self.owners,
+            as_float32([sound.bias for sound in self.sounds]),
             as_int32(self.reported),
-            as_int32([sound.repeats for sound in model.sounds]),
-            min(model.decoding.scale, 1),
+            as_int32([sound.repeats for sound in self.sounds]),
         )
         self._beam = model.decoding.beam + max(0, model.decoding.penalty + max(sound.penalty for sound in model.sounds))
 
-    def search(self) -> Viterbi:
+    def search(self, lane: int = 0) -> Viterbi:
         decoding, hop = self.model.decoding, self.model.hop_seconds
         interval = max(1, to_frames(CHECK_SECONDS, hop))
-        return Viterbi(self._tables, decoding.scale, self._beam, to_frames(decoding.max_delay, hop), interval)
+        return Viterbi(self._tables[lane], decoding.scale, self._beam, to_frames(decoding.max_delay, hop), interval)
 
-    def decode(self, scores: Floats, duration: float | None = None) -> list[Event]:
-        """The events of a whole recording."""
-        stream = EventStream(self)
-        return stream.push(scores) + stream.finish(duration)
+    def padded(self, scores: Floats) -> Floats:
+        """A scorer's scores, as the searches take them."""
+        return as_float32(with_rest(scores, len(self.owners)))
 
-    def runs(self, path: Ints, scores: Floats, start: int) -> list[SoundRun]:
-        """Cut a stretch of path, which begins at frame `start`, where its sound changes or starts again."""
-        return list(starmap(SoundRun, _core.path_runs(as_int32(path), as_float32(scores), *self._layout, start)))
+    def decode(self, scores: Floats, duration: float | None = None, start: int = 0) -> list[Event]:
+        """The events of a whole recording, or of its frames from `start` on."""
+        stream = EventStream(self, start=start)
+        return in_time_order(stream.push(scores) + stream.finish(duration))
+
+    def runs(self, lane: int, path: Ints, padded: Floats, start: int) -> list[SoundRun]:
+        """Cut a stretch of a lane's path, which begins at frame `start`, where its sound changes or starts again."""
+        members, scale = self.model.lanes[lane].members, min(self.model.decoding.scale, 1)
+        return list(starmap(SoundRun, _core.path_runs(as_int32(path), padded, *self._layout, members, scale, start)))
 
     def events(self, runs: Iterable[SoundRun], duration: float | None = None) -> list[Event]:
         """The reported ones among finished runs. `duration` keeps the last frame inside the recording."""
@@ -72,46 +82,62 @@ class Decoder:
         for run, confidence, log_prob in zip(runs, confidences, (scores / frames).round(3).tolist(), strict=True):
             onset, offset = round(run.start * hop, 6), round(run.end * hop, 6)
             offset = offset if duration is None else min(offset, duration)
-            events.append(Event(onset, offset, self.model.sounds[run.sound].name, confidence, log_prob))
+            events.append(Event(onset, offset, self.sounds[run.sound].name, confidence, log_prob))
         return events
 
 
 class EventStream:
-    """One recording's way from blocks of scores to events. `alignment` collects the columns of the path."""
+    """One recording's way from blocks of scores to events. Each comes once it is certain, whatever other lanes await.
 
-    def __init__(self, decoder: Decoder, alignment: list[Ints] | None = None) -> None:
-        model = decoder.model
-        self._alignment = alignment
-        self._decoder = decoder
-        self._search = decoder.search()
-        self._smoother = Smoother(model.sounds, model.hop_seconds, model.decoding.neighbourhood)
-        self._undecided = np.empty((0, model.scorer.columns), np.float32)
-        self._decided = 0
+    `alignments` collects the columns of each lane's path.
+    """
+
+    def __init__(self, decoder: Decoder, alignments: dict[int, list[Ints]] | None = None, start: int = 0) -> None:
+        hop, neighbourhood = decoder.model.hop_seconds, decoder.model.decoding.neighbourhood
+        self._decoder, self._alignments = decoder, alignments
+        self._searches = [decoder.search(lane) for lane in decoder.lanes]
+        self._smoothers = [Smoother(decoder.sounds, hop, neighbourhood) for _ in decoder.lanes]
+        self._held = np.empty((0, len(decoder.owners)), np.float32)  # the scores that some lane has yet to decide
+        self._first_held = start
+        self._decided = [start] * len(decoder.lanes)
 
     @property
     def settled(self) -> int:
-        """The frame before which no effect begins that is still to come."""
-        frame = self._smoother.first_open_effect
-        return self._decided if frame is None else frame
+        """The frame before which no reported effect begins that is still to come."""
+        open_runs = (run for smoother in self._smoothers for run in smoother.open_effects)
+        return min([self._first_held, *(run.start for run in open_runs if self._decoder.reported[run.sound])])
 
     def push(self, scores: Floats) -> list[Event]:
-        self._undecided = np.concatenate([self._undecided, scores]) if len(self._undecided) else scores
-        return self._decoder.events(self._take(self._search.push(scores)))
+        scores = self._decoder.padded(scores)
+        self._held = np.concatenate([self._held, scores]) if len(self._held) else scores
+        return self._events(self._take(Viterbi.push_all(self._searches, scores)))
 
     def finish(self, duration: float | None = None) -> list[Event]:
-        return self._decoder.events(self._take(self._search.finish()) + self._smoother.finish(), duration)
+        runs = self._take([search.finish() for search in self._searches])
+        return self._events(runs + [run for smoother in self._smoothers for run in smoother.finish()], duration)
 
-    def _take(self, path: Ints) -> list[SoundRun]:
-        if self._alignment is not None:
-            self._alignment.append(path)
-        runs = self._decoder.runs(path, self._undecided, self._decided)
-        self._undecided, self._decided = self._undecided[len(path) :], self._decided + len(path)
-        return self._smoother.push(runs)
+    def _events(self, runs: list[SoundRun], duration: float | None = None) -> list[Event]:
+        return self._decoder.events(sorted(runs, key=lambda run: run.end), duration)
+
+    def _take(self, paths: list[Ints]) -> list[SoundRun]:
+        finished = []
+        for index, (lane, path) in enumerate(zip(self._decoder.lanes, paths, strict=True)):
+            if self._alignments is not None:
+                self._alignments.setdefault(lane, []).append(path)
+            start = self._decided[index]
+            runs = self._decoder.runs(lane, path, self._held[start - self._first_held :], start)
+            finished += self._smoothers[index].push(runs)
+            self._decided[index] += len(path)
+        first = min(self._decided, default=self._first_held + len(self._held))
+        self._held, self._first_held = self._held[first - self._first_held :], first
+        return finished
 
 
-def _resolve(labels: Iterable[str], names: list[str]) -> list[str]:
+def _resolve(labels: Iterable[str], model: Model) -> list[str]:
+    """A family stands for its sounds, unless a sound has its name."""
+    meanings = model.families | {name: [name] for name in model.effects + model.backgrounds}
     labels = [labels] if isinstance(labels, str) else list(labels)
-    usual = respellings(dict.fromkeys(labels, 0) | dict.fromkeys(names, 1))
-    chosen = [label if label in names else usual.get(label, label) for label in labels]
-    check_known("", "label", chosen, names, UsageError)
-    return chosen
+    usual = respellings(dict.fromkeys(labels, 0) | dict.fromkeys(meanings, 1))
+    chosen = [label if label in meanings else usual.get(label, label) for label in labels]
+    check_known("", "label", chosen, meanings, UsageError)
+    return [name for label in chosen for name in meanings[label]]

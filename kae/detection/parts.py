@@ -7,7 +7,6 @@ import numpy as np
 from kae.arrays import Floats, Ints
 from kae.detection.windows import Window
 from kae.model import Model
-from kae.search.sounds import column_owners
 
 # Each part is a further chance of a false alarm. So an effect outside the loudest pays this, times log(parts).
 HANDICAP = 1.5
@@ -21,10 +20,11 @@ class PartScorer:
 
     def __init__(self, model: Model, compute: Callable[[Floats], Floats]) -> None:
         self._compute, self._scorer = compute, model.scorer
-        owners = [model.sounds[owner] for owner in column_owners(model.sounds)]
+        owners = [model.lanes[0].sounds[owner] for owner in model.lanes[0].owners[: model.scorer.columns]]
         self._effects = np.flatnonzero([not sound.background for sound in owners])
         # With no backgrounds, all sounds compete alike.
-        self._rivals = np.flatnonzero([sound.background or not model.backgrounds for sound in owners])
+        self._rivals = np.flatnonzero([s.lane == 0 and (s.background or not model.backgrounds) for s in owners])
+        self._against_rest = np.array([owners[column].lane > 0 for column in self._effects], bool)
         self._biases = np.array([owners[column].bias for column in self._rivals], np.float32)
         self._handicap = HANDICAP / model.decoding.scale
 
@@ -44,17 +44,16 @@ class PartScorer:
         base = self._background(joined) - self._handicap * np.log(counts)
         for (part, frames), rows in zip(in_use.items(), scored, strict=True):
             others, rows = frames[loudest[frames] != part], rows[loudest[frames] != part]
-            effects, cells = (
-                rows[:, self._effects] - self._background(rows) + base[others],
-                np.ix_(others, self._effects),
-            )
+            effects = rows[:, self._effects] - self._background(rows) + base[others]
+            cells = np.ix_(others, self._effects)
             wins = effects.max(axis=1, initial=-np.inf) > joined[others, :columns].max(axis=1)
             joined[others[wins], columns:] = rows[wins, columns:]
             joined[cells] = np.maximum(joined[cells], effects)
         return joined
 
     def _background(self, rows: Floats) -> Floats:
-        return (rows[:, self._rivals] + self._biases).max(axis=1, keepdims=True)
+        """What each effect is scored against, as [frame, effect column]."""
+        return np.where(self._against_rest, 0, (rows[:, self._rivals] + self._biases).max(axis=1, keepdims=True))
 
     def _rows(self, window: Window, part: int, frames: Ints) -> Floats:
         """Score only the stretches around `frames`, with the context that they need."""

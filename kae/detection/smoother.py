@@ -62,9 +62,9 @@ class Smoother:
         return earlier.sound == run.sound and not (self._repeats[run.sound] and run.first_column < earlier.last_column)
 
     @property
-    def first_open_effect(self) -> int | None:
-        """The frame at which the earliest effect begins that has not been given back."""
-        return next((run.start for run in self._waiting if not self._background[run.sound]), None)
+    def open_effects(self) -> list[SoundRun]:
+        """Those that have not been given back."""
+        return [run for run in self._waiting if not self._background[run.sound]]
 
     def _verdict(self, now: int) -> bool | None:
         """Whether to keep the oldest run; None while a neighbour may still come."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kae.arrays import Floats
+from kae.arrays import Floats, log_sum_exp
 from kae.features.front_end import FrontEnd
 from kae.settings import require
 from kae.spans.frames import Timing
@@ -19,7 +19,7 @@ class Encoding(NamedTuple):
 
     features: Floats
     activations: Floats  # of an inner layer; never negative
-    log_posteriors: Floats  # of the classes that the encoder was trained on
+    scores: Floats  # of the classes that it was trained on: log posteriors or, where they may overlap, log odds
 
     @property
     def embeddings(self) -> Floats:
@@ -31,7 +31,8 @@ class Encoder(ABC):
     """It keeps no state, so threads may share it."""
 
     front_end: FrontEnd
-    sounds: Sequence[str]  # the names of the columns of `log_posteriors`, if they have any
+    sounds: Sequence[str]  # the names of the columns of `scores`, if they have any
+    overlapping: bool = False  # whether each of those has a probability of its own
 
     @property
     def timing(self) -> Timing:
@@ -39,6 +40,12 @@ class Encoder(ABC):
 
     def encode(self, samples: Floats) -> Encoding:
         return self.encode_features(self.front_end.extract(samples))
+
+    def log_odds(self, encoding: Encoding, sound: str) -> Floats:
+        """As [row, 1]."""
+        column = self.sounds.index(sound)
+        others = 0 if self.overlapping else log_sum_exp(np.delete(encoding.scores, column, 1))
+        return encoding.scores[:, [column]] - others
 
     @abstractmethod
     def encode_features(self, features: Floats) -> Encoding: ...

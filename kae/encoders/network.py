@@ -27,10 +27,11 @@ class Network(Encoder):
     reach: tuple[int, int]  # rows of its input, before and after
     sounds: tuple[str, ...]
     kinds: tuple[str, ...]  # finer classes, which it learnt beside the sounds
+    overlapping: bool = False
 
     def __reduce__(self) -> tuple[object, tuple[object, ...]]:
         """Lets jobs carry a network, though a session of onnxruntime cannot be copied."""
-        return Network, (self.graph, self.front_end, self.reach, self.sounds, self.kinds)
+        return Network, (self.graph, self.front_end, self.reach, self.sounds, self.kinds, self.overlapping)
 
     @cached_property
     def _runtime(self) -> Runtime:
@@ -48,7 +49,7 @@ class Network(Encoder):
         return self.front_end.row_powers(features)
 
     def outputs(self, features: Floats, *names: str) -> list[Floats]:
-        """Any of `inner` (the activations), `sounds` and `kinds` (log posteriors), as [row, column], in one pass."""
+        """Any of `inner` (the activations), `sounds` (the scores) and `kinds` (log posteriors), as [row, column]."""
         rows, (before, after) = len(features), self.timing.context
         if rows == 0:
             return [output[:0] for output in self.outputs(np.zeros((1, self.front_end.columns), np.float32), *names)]
@@ -64,7 +65,9 @@ class Network(Encoder):
 
     def store(self) -> Stored:
         header = {"front_end": asdict(self.front_end), "reach": self.reach, "sounds": self.sounds, "kinds": self.kinds}
-        return Stored({"encoder_kind": "network", **header}, files={GRAPH_FILE: self.graph})
+        return Stored(
+            {"encoder_kind": "network", "overlapping": self.overlapping, **header}, files={GRAPH_FILE: self.graph}
+        )
 
     @classmethod
     def restore(cls, stored: Stored) -> Self:
@@ -73,7 +76,10 @@ class Network(Encoder):
         require(asdict(front_end) == header["front_end"], "its front end is not described in full")
         reach = parse(tuple[int, int], header["reach"], "its reach")
         require(0 <= min(reach) <= max(reach) <= LONGEST_REACH, "its network's reach is out of range")
-        network = cls(stored.files[GRAPH_FILE], front_end, reach, tuple(header["sounds"]), tuple(header["kinds"]))
+        names = tuple(header["sounds"]), tuple(header["kinds"])
+        network = cls(
+            stored.files[GRAPH_FILE], front_end, reach, *names, parse(bool, header["overlapping"], "overlapping")
+        )
         # Tried once, so that damage shows on loading and not in the middle of a recording.
         sounds, kinds = network.outputs(np.ones((2, front_end.columns), np.float32), "sounds", "kinds")
         require(bool(np.isfinite(sounds).all()), "its network gives NaN or infinity")

@@ -40,6 +40,11 @@ class Perceptron:
         logits = affine(values, self.layers[-1])
         return inner, logits - log_sum_exp(logits)
 
+    def log_odds(self, inputs: Floats) -> Floats:
+        """Of the second of its two classes."""
+        against, in_favour = self.run(inputs)[1].T
+        return in_favour - against
+
     def arrays(self) -> dict[str, Floats]:
         return {f"layer{index}": layer for index, layer in enumerate(self.layers)}
 
@@ -57,6 +62,7 @@ def affine(inputs: Floats, layer: Floats) -> Floats:
 class PerceptronEncoder(Encoder):
     front_end: PooledFrontEnd
     perceptron: Perceptron
+    lanes: int = 1  # whose perceptrons stand side by side in it; the embeddings are those of the first
     sounds = ()
 
     def encode_features(self, features: Floats) -> Encoding:
@@ -66,7 +72,8 @@ class PerceptronEncoder(Encoder):
         for start in range(0, len(features), BLOCK_FRAMES):
             first = max(0, start - reach)
             inputs = self.front_end.expand(features[first : start + BLOCK_FRAMES + reach])
-            blocks.append(self.perceptron.run(inputs[start - first :][:BLOCK_FRAMES]))
+            hidden, scores = self.perceptron.run(inputs[start - first :][:BLOCK_FRAMES])
+            blocks.append((hidden[:, : hidden.shape[1] // self.lanes], scores))
         return Encoding(features, *map(np.concatenate, zip(*blocks, strict=True)))
 
     def row_powers(self, features: Floats) -> Floats:
@@ -82,11 +89,11 @@ class PerceptronEncoder(Encoder):
         )
 
     @classmethod
-    def restore(cls, stored: Stored) -> Self:
+    def restore(cls, stored: Stored, lanes: int) -> Self:
         header, pretrained = stored.header, None
         framing = parse(Framing, header["framing"], "framing")
         if "pretrained" in header:
             encoder = restore_encoder(stored.part("pretrained"))
             encoder.check_trained_on(header["trained_on"] or encoder.digest, "its perceptron")
             pretrained = Pretrained(encoder, framing)
-        return cls(PooledFrontEnd(framing, header["octaves"], pretrained), Perceptron.from_arrays(stored.arrays))
+        return cls(PooledFrontEnd(framing, header["octaves"], pretrained), Perceptron.from_arrays(stored.arrays), lanes)

@@ -66,6 +66,11 @@ class PooledFrontEnd:
         learnt = [self.pretrained.extract(samples)] if self.pretrained else []
         return np.hstack([band_powers(samples, self.framing, self._filters), tonality, *learnt])
 
+    @staticmethod
+    def embeddings(features: Floats) -> Floats:
+        """Those of the pretrained encoder."""
+        return features[:, COLUMNS:-1]
+
     def expand(self, features: Floats) -> Floats:
         """Turn one recording's extracted features into the perceptron's input."""
         reach = self.reach
@@ -81,7 +86,7 @@ class PooledFrontEnd:
 
         parts = [*around(levels, 0, 2, 4), np.log(*around(powers, 5)), *around(jitter, 3, 5, 6), *around(ripple, 1, 4)]
         # Scaled to about the spread of the levels, lest they pass for constant.
-        parts += [*around(10 * padded[:, BANDS:], 0, 3, 5), 3 * features[:, COLUMNS:-1]]
+        parts += [*around(10 * padded[:, BANDS:], 0, 3, 5), 3 * self.embeddings(features)]
         sides = [np.log(means) for means in _doubling_means(groups, self.octaves - 1)]
         for near, octave in self._pools:
             starts = (reach + near, reach - near - (1 << octave) + 1)

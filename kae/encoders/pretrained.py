@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kae.arrays import Floats, log_sum_exp
+from kae.arrays import Floats
 from kae.encoders.base import Encoder
 from kae.features.spectrum import Framing
 from kae.settings import require
@@ -36,6 +36,6 @@ class Pretrained:
         period = self.timing.period
         row = period * self.framing.hop
         stretched = soxr.resample(np.pad(samples, (0, -len(samples) % row)), row, self.encoder.timing.hop)
-        encoding, column = self.encoder.encode(stretched), self.encoder.sounds.index(SPEECH)
-        odds = encoding.log_posteriors[:, [column]] - log_sum_exp(np.delete(encoding.log_posteriors, column, 1))
+        encoding = self.encoder.encode(stretched)
+        odds = self.encoder.log_odds(encoding, SPEECH)
         return np.repeat(np.hstack([encoding.embeddings, odds]), period, 0)[: self.framing.count(len(samples))]

@@ -33,9 +33,9 @@ class NetworkFrontEnd:
     step: float = 0.01  # seconds between quick spectra
     steps: int = 6  # in a row
     # A row holds several quick spectra, for claps and rotors, and a sharp one of the bass, for engines' harmonics.
-    quick: MelSpectrum = MelSpectrum(0.032, 64, 30.0, HIGHEST_RATE / 2)
+    quick: MelSpectrum = MelSpectrum(0.032, 64, 125.0, HIGHEST_RATE / 2)
     sharp: MelSpectrum = MelSpectrum(0.128, 128, 20.0, 2400.0)
-    top_share: float = 0.47  # of the rate; the bands stay clear of the roll-off of resamplers and codecs
+    top_share: float = 0.46875  # of the rate; the bands stay clear of the roll-off of resamplers and codecs
     memory: int = 128  # rows in the running means
     silent_power: float = 1e-14
     floor: float = 1e-6  # of a band, relative to the running level
@@ -63,7 +63,7 @@ class NetworkFrontEnd:
     def columns(self) -> int:
         return self.quick_columns + self.sharp.bands
 
-    def _range(self, spectrum: MelSpectrum) -> tuple[float, float]:
+    def band_range(self, spectrum: MelSpectrum) -> tuple[float, float]:
         return spectrum.low, min(spectrum.high, self.top_share * self.rate)
 
     @cached_property
@@ -71,13 +71,13 @@ class NetworkFrontEnd:
         analyses = []
         for spectrum, hop in ((self.quick, self.timing.hop // self.steps), (self.sharp, self.timing.hop)):
             framing = Framing(self.rate, round(spectrum.window * self.rate), hop)
-            analyses.append((framing, mel_filters(framing, spectrum.bands, *self._range(spectrum))))
+            analyses.append((framing, mel_filters(framing, spectrum.bands, *self.band_range(spectrum))))
         return analyses
 
     @cached_property
     def frequencies(self) -> Floats:
         """The centre of each column, in Hz."""
-        quick, sharp = (mel_edges(each.bands + 2, *self._range(each))[1:-1] for each in (self.quick, self.sharp))
+        quick, sharp = (mel_edges(each.bands + 2, *self.band_range(each))[1:-1] for each in (self.quick, self.sharp))
         return np.concatenate([*[quick] * self.steps, sharp]).astype(np.float32)
 
     def transposition(self, ratio: float) -> Ints:

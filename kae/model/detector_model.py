@@ -7,8 +7,9 @@ import numpy as np
 
 from kae.arrays import Floats
 from kae.scorers import Scorer
-from kae.search.grammar import Grammar, build_graph
+from kae.search.grammar import Grammar
 from kae.search.graph import Graph
+from kae.search.lanes import REST, Lane, lanes_of
 from kae.search.sounds import Sound
 from kae.settings import require
 from kae.storage import Stored
@@ -52,7 +53,7 @@ class Calibration:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Change one with `dataclasses.replace`; its graph follows."""
+    """Change one with `dataclasses.replace`; its graphs follow."""
 
     scorer: Scorer
     sounds: tuple[Sound, ...]
@@ -67,8 +68,15 @@ class Model:
         require(1 <= len(self.sounds) <= MAX_SOUNDS, f"a model holds 1 to {MAX_SOUNDS} sounds")
         require(len(set(self.names)) == len(self.sounds), "two sounds share a name")
         require(sum(sound.states for sound in self.sounds) == self.scorer.columns, "the sounds do not fit the scorer")
-        backgrounds = [None, *self.backgrounds]
-        require(all(sound.counts_as in backgrounds for sound in self.sounds), "a removed sound has no background")
+        by_name = {sound.name: sound for sound in self.sounds if not sound.counts_as}
+        for sound in self.sounds:
+            owner = by_name.get(sound.counts_as or sound.name)
+            fits = (
+                owner and owner.background == sound.background and owner.lane == (0 if sound.background else sound.lane)
+            )
+            require(bool(fits) and sound.lane >= 0, f"{sound.name!r} is in the wrong lane, or counts as no sound")
+        require(REST not in by_name, f"no sound may be named {REST!r}")
+        require(any(sound.lane == 0 for sound in self.sounds), "the first lane is empty")
         self.grammar.check(self.names)
 
     @property
@@ -77,7 +85,30 @@ class Model:
 
     @property
     def effects(self) -> list[str]:
-        return [sound.name for sound in self.sounds if not sound.background]
+        return [sound.name for sound in self.sounds if not (sound.background or sound.counts_as)]
+
+    @property
+    def reported(self) -> list[str]:
+        """The effects that are reported by default."""
+        return [sound.name for sound in self.sounds if not (sound.background or sound.counts_as or sound.on_request)]
+
+    @property
+    def effects_by_lane(self) -> list[list[str]]:
+        """For each lane that has any."""
+        lanes, effects = dict[int, list[str]](), set(self.effects)
+        for sound in self.sounds:
+            if sound.name in effects:
+                lanes.setdefault(sound.lane, []).append(sound.name)
+        return list(lanes.values())
+
+    @property
+    def families(self) -> dict[str, list[str]]:
+        """Of the effects that are reported by default."""
+        families, reported = dict[str, list[str]](), set(self.reported)
+        for sound in self.sounds:
+            if sound.family and sound.name in reported:
+                families.setdefault(sound.family, []).append(sound.name)
+        return families
 
     @property
     def backgrounds(self) -> list[str]:
@@ -88,6 +119,16 @@ class Model:
         return self.scorer.timing.hop_seconds
 
     @cached_property
-    def graph(self) -> Graph:
+    def lanes(self) -> list[Lane]:
+        return lanes_of(self.sounds, self.hop_seconds)
+
+    @cached_property
+    def graphs(self) -> list[Graph]:
+        """One for each lane."""
         hop = self.hop_seconds if self.decoding.durations else None
-        return build_graph(self.sounds, self.grammar, self.decoding.scale, self.decoding.penalty, hop)
+        return [lane.graph(self.grammar, self.decoding.scale, self.decoding.penalty, hop) for lane in self.lanes]
+
+    @property
+    def graph_size(self) -> dict[str, int]:
+        states, arcs = np.sum([(len(graph.columns), len(graph.sources)) for graph in self.graphs], 0).tolist()
+        return {"states": states, "arcs": arcs}

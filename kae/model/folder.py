@@ -10,6 +10,7 @@ from kae import storage
 from kae.encoders import Encoder, restore_encoder
 from kae.model.detector_model import Calibration, Decoding, Model
 from kae.scorers import Scorer
+from kae.scorers.sample import EmbeddingSample
 from kae.search.grammar import Grammar
 from kae.search.sounds import Sound, Topology
 from kae.settings import parse, require
@@ -67,7 +68,7 @@ def load_model(folder: Model | Path | str | None = None) -> Model:
             setting(str, "name"),
             setting(bool, "non_commercial"),
         )
-        _ = model.graph  # built now, so that settings which give no graph count as damage
+        _ = model.graphs  # built now, so that settings which give no graph count as damage
         return model
 
 
@@ -75,6 +76,11 @@ def shipped_encoder() -> tuple[Encoder, bool]:
     """The encoder that other models build on, and whether that makes them non-commercial."""
     with storage.load(SHIPPED, KIND) as stored:
         return restore_encoder(stored.part("scorer")), stored.header["non_commercial"]
+
+
+def shipped_sample() -> EmbeddingSample:
+    with storage.load(SHIPPED, KIND) as stored:
+        return EmbeddingSample.from_arrays(stored.part("scorer").arrays)
 
 
 def scorer_digest(folder: Path) -> str:

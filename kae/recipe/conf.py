@@ -31,4 +31,4 @@ def read_conf(folder: Path, chosen: Mapping[str, Any] | None = None) -> Conf:
     try:
         return Conf(**sections)
     except KaeError as error:
-        raise KaeError(f"{homes['decoding']}: {error}") from error
+        raise KaeError(f"{homes['lanes' if str(error).startswith('lanes') else 'decoding']}: {error}") from error

@@ -25,21 +25,23 @@ class Head:
     margin: float  # taken off its log odds
     weight: float  # of its log odds, against the scores of the base
     sample: EmbeddingSample  # of the sound, for those that are added after it
+    lane: int
+    vetoes: bool  # whether it also holds down the further lanes, as a background does
 
     def advantage(self, embeddings: Floats) -> Floats:
-        against, in_favour = self.perceptron.run(embeddings)[1].T
-        return self.weight * np.clip(in_favour - against - self.margin, -MOST_LOG_ODDS, MOST_LOG_ODDS)
+        return self.weight * np.clip(self.perceptron.log_odds(embeddings) - self.margin, -MOST_LOG_ODDS, MOST_LOG_ODDS)
 
 
 @dataclass(frozen=True, eq=False)
 class ExtendedScorer(Scorer):
-    """The kept columns of the base, unchanged, then one per head: the best score before it, plus its advantage."""
+    """The kept columns of the base, then one per head: the best score before it in its lane, plus its advantage."""
 
     kind = "extended"
 
     base: EncoderScorer
     kept: Ints
     biases: Floats  # that the search adds to the base's columns
+    lanes: Ints  # of the base's columns
     heads: tuple[Head, ...] = ()
 
     def __post_init__(self) -> None:
@@ -62,21 +64,31 @@ class ExtendedScorer(Scorer):
         return self.scores_from(self.base.encoder.encode_features(features))
 
     def scores_from(self, encoding: Encoding) -> Floats:
-        columns, embeddings = [self.base.scores_from(encoding)[:, self.kept]], encoding.embeddings
-        best = (columns[0] + self.biases[self.kept]).max(1)
-        for head in self.heads:
-            columns.append(best + head.advantage(embeddings))
-            best = np.maximum(best, columns[-1])
-        return np.column_stack(columns)
+        scores = np.empty((len(encoding.scores), self.columns), np.float32)
+        scores[:, : len(self.kept)], embeddings = self.base.scores_from(encoding)[:, self.kept], encoding.embeddings
+        lanes = np.array([*self.lanes[self.kept], *(head.lane for head in self.heads)])
+        biases = np.pad(self.biases[self.kept], (0, len(self.heads)))
+        for column, head in enumerate(self.heads, len(self.kept)):
+            rivals, advantage = np.flatnonzero(lanes[:column] == head.lane), head.advantage(embeddings)
+            rest = 0 if head.lane else -np.inf
+            scores[:, column] = (scores[:, rivals] + biases[rivals]).max(1, initial=rest) + advantage
+            if head.vetoes:
+                cells = np.ix_(advantage > 0, lanes[:column] > 0)
+                scores[cells] = np.minimum(scores[cells], -advantage[advantage > 0, None] - biases[cells[1]])
+        return scores
 
     def only(self, columns: Bools) -> Self:
         of_base, of_heads = np.split(columns, [len(self.kept)])
         return replace(self, kept=self.kept[of_base], heads=tuple(compress(self.heads, of_heads)))
 
     def store(self) -> Stored:
-        parts = {"base": self.base.store(), "own": Stored(arrays={"kept": self.kept, "biases": self.biases})}
+        parts = {
+            "base": self.base.store(),
+            "own": Stored(arrays={"kept": self.kept, "biases": self.biases, "lanes": self.lanes}),
+        }
         for index, head in enumerate(self.heads):
             header = {"trained_on": head.trained_on, "margin": head.margin, "weight": head.weight}
+            header |= {"lane": head.lane, "vetoes": head.vetoes}
             parts[f"head{index}"] = Stored(header, head.perceptron.arrays() | head.sample.arrays())
         return Stored.nesting({"base_kind": self.base.kind, "heads": len(self.heads)}, parts)
 
@@ -92,7 +104,9 @@ class ExtendedScorer(Scorer):
                 float(part.header["margin"]),
                 float(part.header["weight"]),
                 EmbeddingSample.from_arrays(part.arrays),
+                int(part.header["lane"]),
+                bool(part.header["vetoes"]),
             )
             for part in (stored.part(f"head{index}") for index in range(stored.header["heads"]))
         )
-        return cls(base, as_int32(own["kept"]), as_float32(own["biases"]), heads)
+        return cls(base, as_int32(own["kept"]), as_float32(own["biases"]), as_int32(own["lanes"]), heads)

@@ -15,7 +15,7 @@ from kae.storage import Stored
 
 @dataclass(frozen=True, eq=False)
 class NetScorer(EncoderScorer):
-    """One column per sound: its log posterior less its log prior."""
+    """One column per sound: its log odds or, in a network of exclusive sounds, its log posterior less its log prior."""
 
     kind = "net"
 
@@ -40,7 +40,7 @@ class NetScorer(EncoderScorer):
         return self.encoder.outputs(features, *names)
 
     def scores_from(self, encoding: Encoding) -> Floats:
-        return encoding.log_posteriors - self.log_priors
+        return encoding.scores - self.log_priors
 
     def store(self) -> Stored:
         own = Stored(arrays={"log_priors": self.log_priors} | self.sample.arrays())

@@ -9,6 +9,8 @@ from kae.arrays import Floats, Ints, Numbers
 from kae.search.durations import Duration
 from kae.settings import require
 
+FURTHER = "\t"  # joins a sound's name and the number of a further model of it; no label holds it
+
 
 @dataclass(frozen=True, eq=False)
 class Topology:
@@ -47,7 +49,15 @@ class Sound:
     min_duration: float = 0.0  # seconds; the Smoother drops isolated events that are shorter
     duration: Duration | None = None
     repeats: bool = False  # whether a return to an earlier state starts a new event, with no pause before it
-    counts_as: str | None = None  # for a removed effect, the background as which it is reported
+    counts_as: str | None = None  # a background, if it was removed; or the sound of which it is a further model
+    lane: int = 0  # the sounds of one lane exclude each other
+    family: str = ""
+    on_request: bool = False  # whether it is reported only when it is asked for by name
+
+    @property
+    def label(self) -> str:
+        """Its name, or that of the sound of which it is a further model."""
+        return self.name.partition(FURTHER)[0]
 
     @property
     def states(self) -> int:

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -64,7 +65,13 @@ class Viterbi:
         return self._search.score
 
     def push(self, scores: Floats) -> Ints:
-        return self._column[self._search.advance(as_float32(scores))]
+        return self.push_all([self], scores)[0]
+
+    @staticmethod
+    def push_all(searches: Sequence["Viterbi"], scores: Floats) -> list[Ints]:
+        """One pass over the frames serves them all."""
+        paths = _core.advance([search._search for search in searches], as_float32(scores))
+        return [search._column[path] for search, path in zip(searches, paths, strict=True)]
 
     def finish(self) -> Ints:
         return self._column[self._search.finish()]

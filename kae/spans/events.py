@@ -46,6 +46,12 @@ def covered(events: Sequence[Event], others: Sequence[Event], *, same_label: boo
     return np.bincount(indices, seconds, len(events)).astype(float)
 
 
+def overlapping_pairs(events: Sequence[Event]) -> list[tuple[Event, Event, float]]:
+    """Each pair in both orders, and each event with itself, with the seconds that they share."""
+    ones, others, seconds = (part.tolist() for part in overlaps(_table(events), _table(events), by_label=True))
+    return [(events[one], events[other], shared) for one, other, shared in zip(ones, others, seconds, strict=True)]
+
+
 def gaps(events: Sequence[Event], span: Event, label: str) -> list[Event]:
     """The parts of the span that the events, which are flat and inside it, leave free."""
     edges = [span.onset, *(time for event in events for time in (event.onset, event.offset)), span.offset]

@@ -21,6 +21,7 @@ from kae.messages import log
 from kae.model import shipped_encoder
 from kae.progress import progress
 from kae.training.audibility import check_audible
+from kae.training.gates import fit_gate
 
 MAX_PIECES = 20_000  # an SVM's kernel matrix grows with the square
 MAX_CLASSES = 1000
@@ -90,7 +91,13 @@ def train_classifier(
         raise UsageError("net-svm holds the shipped network, so it cannot be trained from scratch")
     candidates = KINDS if features == "perceptual" and not from_scratch else PUBLISHED_KINDS
     kinds = (kind,) if kind else candidates
-    return fit_classifier(TrainingSet.of(clips, features, kinds), kinds, per_class_d)
+    data = TrainingSet.of(clips, features, kinds)
+    classifier = fit_classifier(data, kinds, per_class_d)
+    if not data.encoder:
+        return classifier
+    by_class = (np.concatenate(data.examples.rows[data.labels == label]) for label in classifier.facts.labels)
+    gate, digest = fit_gate(by_class, np.random.default_rng(0)), data.encoder.digest
+    return replace(classifier, encoder=data.encoder, trained_on=digest, non_commercial=data.non_commercial, gate=gate)
 
 
 def clips_of(data: DataSet) -> Iterator[Clip]:

@@ -1,6 +1,8 @@
 """The settings of a training, by section, as a recipe's TOML files and `kae train --settings` give them."""
 
+from collections import Counter
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from typing import Any, Literal
 
 from kae.augment import MixSettings
@@ -8,7 +10,7 @@ from kae.contexts.settings import ContextSettings
 from kae.corpus.data_set import BACKGROUND_NAMES
 from kae.features.front_end import ClassicFrontEnd
 from kae.model import Decoding
-from kae.settings import NotNegative, Seed, ShareUnderOne, parse
+from kae.settings import NotNegative, Seed, SettingsError, ShareUnderOne, parse
 from kae.training.hmm import HmmSettings
 from kae.training.network.settings import NetSettings
 from kae.training.perceptrons import MlpSettings
@@ -73,6 +75,14 @@ class Transitions:
 
 
 @dataclass(frozen=True)
+class Reporting:
+    families: dict[str, list[str]] = field(default_factory=dict)  # names that `--labels` takes for several effects
+    on_request: list[str] = field(default_factory=list)  # effects that are reported only when `--labels` names them
+    biases: dict[str, float] = field(default_factory=dict)  # added to the tuned log priors
+    penalties: dict[str, float] = field(default_factory=dict)  # for starting a sound, on top of the common one
+
+
+@dataclass(frozen=True)
 class Output:
     frame_scores: bool = False  # also write decode/scores.scp, for Kaldi's decode-faster-mapped
 
@@ -92,10 +102,12 @@ class Conf:
     mlp: MlpSettings = field(default_factory=MlpSettings)
     net: NetSettings = field(default_factory=NetSettings)
     tuning: Tuning = field(default_factory=Tuning)
+    lanes: dict[str, list[str]] = field(default_factory=dict)  # effects that exclude each other
     groups: dict[str, list[str]] = field(default_factory=dict)
     transitions: Transitions = field(default_factory=Transitions)
     decoding: dict[str, Any] = field(default_factory=dict)  # takes the place of what was tuned
     min_durations: dict[str, NotNegative] = field(default_factory=dict)
+    reporting: Reporting = field(default_factory=Reporting)
     output: Output = field(default_factory=Output)
     licence: Licence = field(default_factory=Licence)
     contexts: ContextSettings = field(default_factory=ContextSettings)
@@ -103,3 +115,6 @@ class Conf:
 
     def __post_init__(self) -> None:
         parse(Decoding, self.decoding, "decoding")
+        for name, count in Counter(chain(*self.lanes.values())).most_common(1):
+            if count > 1:
+                raise SettingsError(f"lanes: {name!r} is in more than one")

@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from kae.arrays import Bools, Floats, Ints, as_float32, starts_of
+from kae.arrays import Bools, Floats, Ints, as_float32, as_int32, starts_of
 from kae.audio import Source, read_audio
 from kae.augment.augmenter import Augmenter
 from kae.augment.transforms import change_speed
@@ -57,6 +57,7 @@ class MlpSettings:
     bias: float = 0.5  # for the effects, before tuning: new examples score lower than those trained on
     pretrained: bool = True  # whether it also hears the shipped network, of which the model then keeps a copy
     reject_speech: bool = False  # whether that network may overrule an effect that it takes for speech
+    reject_unknown: bool = True  # whether it may overrule one that is unlike all the effects
     frames: Annotated[int, Meta(ge=1000)] = 200_000  # kept for training, which bounds the memory
     perceptron: PerceptronSettings = field(default_factory=PerceptronSettings)
 
@@ -93,7 +94,7 @@ def train_perceptron(
         PerceptronEncoder(front_end, perceptron),
         _offsets(sounds, frames, priors),
         EmbeddingSample.of(embeddings, targets[rows], kinds),
-        effect_columns,
+        as_int32([(effect_columns, len(priors))]),
         settings.trust,
         speech_limits(front_end, sounds, clips) if front_end.pretrained and settings.reject_speech else None,
     )

@@ -115,6 +115,7 @@ def check_names(conf: Conf, train: DataSet, where: Path | str) -> None:
     """Stop at a misspelt sound now, and not after the training."""
     named = {"gmm.sounds": list(conf.gmm.sounds), "min_durations": list(conf.min_durations)}
     named |= {f"groups.{group}": members for group, members in conf.groups.items()}
+    named |= {f"lanes.{lane}": members for lane, members in conf.lanes.items()}
     for section in ("development", "augmentation"):
         named |= {f"{section}.scenes.{name}": list(s) for name, s in (getattr(conf, section).scenes or {}).items()}
     if conf.sounds != Sounds():

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 
@@ -16,18 +16,23 @@ from kae.encoders.pooled import PooledFrontEnd
 from kae.encoders.pretrained import Pretrained
 from kae.encoders.spectra import NetworkFrontEnd
 from kae.errors import KaeError, check_known
+from kae.events import Event
 from kae.features.front_end import ClassicFrontEnd, FrontEnd
 from kae.jobs import Runner
 from kae.jobs.scratch import once
 from kae.messages import listed, log
 from kae.model import SHIPPED, Decoding, Model, load_model, save_model, shipped_encoder
 from kae.model.folder import scorer_digest
+from kae.scorers import MlpScorer
 from kae.search.grammar import Grammar, count_transitions
 from kae.search.sounds import Sound, Topology
 from kae.training.conf import Conf
+from kae.training.gates import effect_embeddings, fit_gate
+from kae.training.lanes import plan_lanes
 from kae.training.mixtures import StandardisedFrames, train_mixtures
 from kae.training.perceptrons import train_perceptron
 from kae.training.sets import learnt_from
+from kae.training.stacking import side_by_side
 from kae.training.tuning import (
     ScoredSet,
     TuningSettings,
@@ -87,12 +92,19 @@ class Trainer(ABC):
     def development(self, model: Model, name: str) -> ScoredSet:
         data, features = self.sets[name](), self.features(name)
         scores = {key: np.concatenate(list(score_blocks(model.scorer, features[key]))) for key in features}
-        effects = {key: list(filter(data.is_effect, events)) for key, events in data.exclusive_events.items()}
+        effects: dict[str, list[Event]] = {each.name: [] for each in data.recordings}
+        for names in model.effects_by_lane:
+            for key, events in data.in_lane(names).exclusive_events.items():
+                effects[key] += [event for event in events if event.label in names]
         return ScoredSet(scores, effects, data.regions)
 
     @property
     def _tuning(self) -> TuningSettings:
         return getattr(self.conf.tuning, self.acoustic)
+
+    @property
+    def _lanes(self) -> list[list[str]]:
+        return plan_lanes(self.sets["train"](), self.conf.lanes)
 
     def _mixed(self, name: str) -> DataSet:
         return self.sets[learnt_from(name, self.sets)]()
@@ -102,7 +114,10 @@ class Trainer(ABC):
         return load_model(once(self.scratch / name, lambda folder: save_model(make(), folder)))
 
     def _learn(self, name: str, heldout: Model | None = None) -> Model:
-        model, events = self.fit(name, heldout), chain(*self._mixed(name).exclusive_events.values())
+        model, data = self.fit(name, heldout), self._mixed(name)
+        events = chain(
+            *(own for names in model.effects_by_lane for own in data.in_lane(names).exclusive_events.values())
+        )
         if missing := sorted(set(self.sets[name]().effects) - set(model.names)):
             raise KaeError(
                 f"the mixed soundtracks are too short to hold {listed(missing, 5)}; raise augmentation.minutes"
@@ -139,6 +154,8 @@ class PerceptronTrainer(Trainer):
         "training/perceptrons.py",
         "training/backpropagation.py",
         "training/speech_limits.py",
+        "training/gates.py",
+        "training/stacking.py",
     )
 
     @staticmethod
@@ -152,8 +169,17 @@ class PerceptronTrainer(Trainer):
         return [SHIPPED] if conf.mlp.pretrained else []
 
     def fit(self, name: str, heldout: Model | None) -> Model:
-        clips = self.sets[name]().clips(self.conf.features.rate)
-        return train_perceptron(self._mixed(name), clips, self.front_end(self.conf), self.conf.mlp, self.runner)
+        def of_lane(effects: list[str]) -> Model:
+            data, clips = self._mixed(name).in_lane(effects), self.sets[name]().clips(self.conf.features.rate)
+            return train_perceptron(data, clips, front_end, self.conf.mlp, self.runner)
+
+        front_end = self.front_end(self.conf)
+        model = side_by_side([of_lane(effects) for effects in self._lanes])
+        if front_end.pretrained and self.conf.mlp.reject_unknown:
+            rng = np.random.default_rng(self.conf.mlp.seed)
+            gate = fit_gate(effect_embeddings(self._mixed(name), front_end.pretrained, rng), rng)
+            model = replace(model, scorer=replace(cast(MlpScorer, model.scorer), gate=gate))
+        return model
 
 
 class NetworkTrainer(Trainer):
@@ -179,9 +205,14 @@ class NetworkTrainer(Trainer):
         settings = replace(net, seed=2 * net.seed + bool(heldout), steps=net.further_steps if heldout else net.steps)
         parent = heldout or (load_model(net.start_from) if net.start_from else None)
         checkpoint, start_from = self.scratch / f"{name}.pt", parent.scorer if parent else None
-        scorer = train_network(data, settings, checkpoint, start_from, eight_bits=name == "train")
+        unlabelled = self.sets["unlabelled"]() if "unlabelled" in self.sets else None
+        scorer = train_network(data, unlabelled, settings, checkpoint, start_from, eight_bits=name == "train")
         topology = Topology.single_state(2 / scorer.timing.hop_seconds)
-        sounds = tuple(Sound(label, label in data.backgrounds, topology) for label in scorer.encoder.sounds)
+        lanes = {label: number for number, members in enumerate(self._lanes, 1) for label in members}
+        sounds = tuple(
+            Sound(label, label in data.backgrounds, topology, lane=lanes.get(label, 0))
+            for label in scorer.encoder.sounds
+        )
         return Model(scorer, sounds, decoding=Decoding(scale=1.0, penalty=2.0))
 
 
@@ -200,7 +231,21 @@ def configured(model: Model, conf: Conf, sets: Sets) -> Model:
         if not counts:
             raise ValueError(f"transitions.counted_in: no recording of {conf.transitions.counted_in!r} has two sounds")
     check_known("min_durations", "sound", conf.min_durations, model.names, ValueError)
-    sounds = tuple(replace(s, min_duration=conf.min_durations.get(s.name, s.min_duration)) for s in model.sounds)
+    reporting = conf.reporting
+    families = {name: family for family, members in reporting.families.items() for name in members}
+    named = [*families, *reporting.on_request, *reporting.biases, *reporting.penalties]
+    check_known("reporting", "sound", named, model.names, ValueError)
+    sounds = tuple(
+        replace(
+            sound,
+            min_duration=conf.min_durations.get(sound.name, sound.min_duration),
+            bias=sound.bias + reporting.biases.get(sound.name, 0),
+            penalty=reporting.penalties.get(sound.name, sound.penalty),
+            family=families.get(sound.name, ""),
+            on_request=sound.name in reporting.on_request,
+        )
+        for sound in model.sounds
+    )
     non_commercial = model.non_commercial or conf.licence.non_commercial
     model = replace(model, sounds=sounds, grammar=Grammar(conf.groups, counts), non_commercial=non_commercial)
     return with_decoding(model, **conf.decoding)

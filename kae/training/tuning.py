@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,14 +41,14 @@ class ScoredSet:
     reference: Labels
     regions: Labels | None = None
 
-    def detect(self, model: Model) -> Labels:
-        decoder = Decoder(model)
+    def detect(self, model: Model, labels: Sequence[str] | None = None) -> Labels:
+        decoder = Decoder(model, labels=labels)
         return {name: decoder.decode(scores) for name, scores in self.scores.items()}
 
-    def merit(self, model: Model, false_alarm_cost: float = 0.0) -> float:
+    def merit(self, model: Model, false_alarm_cost: float = 0.0, labels: Sequence[str] | None = None) -> float:
         """Frame macro F1, less the cost of false alarms."""
-        detected = self.detect(model)
-        f1 = frame_scores(self.reference, detected, self.regions, step=min(0.01, model.hop_seconds)).macro.f1
+        detected, step = self.detect(model, labels), min(0.01, model.hop_seconds)
+        f1 = frame_scores(self.reference, detected, self.regions, labels=labels, step=step, allow_absent=True).macro.f1
         if not false_alarm_cost:
             return f1
         quiet = wrong = 0.0
@@ -96,20 +97,24 @@ def tune(model: Model, development: ScoredSet, settings: TuningSettings | None =
     settings = settings or TuningSettings()
     if not settings.rounds:
         return model
-    climber = _Climber(model, lambda tried: development.merit(tried, settings.false_alarm_cost), settings.least_gain)
+    measure = partial(development.merit, false_alarm_cost=settings.false_alarm_cost)
+    climber = _Climber(model, measure, settings.least_gain)
     for finer in range(settings.rounds):
         factor, shift = 2 ** (0.5**finer), 0.5**finer
         climber.walk(lambda m, way, factor=factor: with_decoding(m, scale=m.decoding.scale * factor**way))
         climber.choose(with_decoding(climber.model, penalty=penalty) for penalty in PENALTIES)
         climber.walk(lambda m, way, shift=shift: with_bias(m, m.effects, way * shift))
     if settings.per_effect:
-        common = climber.model
-        for name in common.effects:
-            climber.walk(lambda m, way, name=name: with_bias(m, [name], way * 0.5 / m.decoding.scale**0.5))
-        climber.move_to(_between(common, climber.model, settings.per_effect))
+        common = best = climber.model
+        for names in common.effects_by_lane:  # the other lanes need not be searched again
+            own = _Climber(best, partial(measure, labels=names if len(common.lanes) > 1 else None), settings.least_gain)
+            for name in names:
+                own.walk(lambda m, way, name=name: with_bias(m, [name], way * 0.5 / m.decoding.scale**0.5))
+            best = own.model
+        climber.move_to(_between(common, best, settings.per_effect))
     if any(sound.duration for sound in model.sounds):
         without, timed = climber.merit, with_decoding(climber.model, durations=True)
-        if len(timed.graph.columns) > len(climber.model.graph.columns) + COSTLY_STATES:
+        if timed.graph_size["states"] > climber.model.graph_size["states"] + COSTLY_STATES:
             climber.least_gain = max(climber.least_gain, GAIN_WORTH_THE_COST)
         log.info("Development merit with durations: %.3f; without: %.3f", climber.choose([timed]), without)
     decoding = climber.model.decoding

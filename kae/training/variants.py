@@ -6,7 +6,7 @@ import numpy as np
 
 from kae.arrays import Floats
 from kae.augment import Clip, MixSettings, active_spans, mix_soundtrack
-from kae.augment.synthesis import Studio, backgrounds
+from kae.augment.synthesis import Studio, backgrounds, effects
 from kae.augment.synthesis.voice import babble
 from kae.augment.transforms import change_speed, reverberate
 from kae.events import Event
@@ -16,6 +16,7 @@ LONGEST_SECONDS = 6.0
 SPEED = 1.3
 ROOM_CHANCE = 0.2
 BEDS = (babble, babble, backgrounds.band, backgrounds.band, backgrounds.drone, backgrounds.steady, backgrounds.weather)
+OVERLAPPED = (effects.siren, effects.rotor, effects.claps)  # beds too, for a sound in a lane of its own
 SOUNDTRACKS, SOUNDTRACK_SECONDS = 6, 100.0
 MIX = MixSettings(
     snr_db=(3.0, 25.0),
@@ -40,7 +41,7 @@ def varied_recordings(
         variants.append(Clip(samples, "sound", str(index), ""))
         padded = np.pad(samples, [round(studio.pick((0, studio.between(0.05, 1))) * rate) for _ in range(2)])
         yield padded, [Event(onset / rate, offset / rate, "sound") for onset, offset in active_spans(padded, rate)]
-    beds = [Clip(synthesise(studio), "bed", str(index), "") for index, synthesise in enumerate(2 * BEDS)]
+    beds = [Clip(synthesise(studio), "bed", str(index), "") for index, synthesise in enumerate(2 * BEDS + OVERLAPPED)]
     for _ in range(SOUNDTRACKS):
         mixed = mix_soundtrack([*variants, *beds], ["bed"], rate, SOUNDTRACK_SECONDS, rng, MIX)
         yield mixed.samples, mixed.events

@@ -28,11 +28,12 @@ GOOD = {
     "Search": {"first_row": ints(0, 1, 1), "source": ints(16), "weight": floats(1, 16), "column": np.zeros(16, "i4")}
     | {"final": floats(32), "start": 16, "columns": 1, "scale": 1, "beam": 1, "max_delay": 1, "interval": 1},
     "path_runs": {"path": ints(0, 1), "scores": floats(2, 2), "first_columns": ints(0, 2), "owners": ints(0, 0)}
-    | {"biases": floats(1), "judged": ints(1), "repeats": ints(1), "scale": 1, "offset": 0},
+    | {"biases": floats(1), "judged": ints(1), "repeats": ints(1), "rivals": ints(0), "scale": 1, "offset": 0},
 }
 BAD = {
     "path_runs": [
         ("path", ints(0, 2)),
+        ("rivals", ints(1)),
         ("path", ints(0, 0, 0)),
         ("first_columns", ints(0, 3)),
         ("owners", ints(0, 1)),
@@ -103,10 +104,10 @@ def test_each_bad_argument_is_refused(name):
 def test_a_search_takes_only_its_own_columns_and_ends_once():
     search = _core.Search(**GOOD["Search"])
     with pytest.raises(ValueError, match="columns"):
-        search.advance(floats(1, 2))
+        _core.advance([search], floats(1, 2))
     search.finish()
     with pytest.raises(ValueError, match="ended"):
-        search.advance(floats(1, 1))
+        _core.advance([search], floats(1, 1))
 
 
 def test_the_portable_build_is_always_there():

@@ -32,7 +32,7 @@ def test_kaldi_finds_the_same_path(toy, kaldi, tmp_path, program, grammar):
         [kaldi(program), *options, "final.mdl", "graph.fst", "ark:given.ark", "ark:sounds.ark", "ark:ali.ark"],
     ):
         subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-    search = Viterbi(SearchTables(model.graph, scorer.columns), model.decoding.scale)
+    search = Viterbi(SearchTables(model.graphs[0], scorer.columns), model.decoding.scale)
     path = np.concatenate([search.push(scores), search.finish()])
     assert len(set(path)) >= 3
     assert (dict(read_archive(tmp_path / "ali.ark"))["toy"] - 1).tolist() == path.tolist()

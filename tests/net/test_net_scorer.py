@@ -52,13 +52,14 @@ def test_a_tone_lands_in_the_columns_of_its_frequency_and_transposes():
 def test_the_graph_computes_what_torch_does_and_reaches_as_far_as_it_says():
     torch.manual_seed(0)
     network = ConvNet(3, 4, 8, 16)
+    torch.nn.init.normal_(network.sounds.weight, std=0.1)
     quick, sharp = torch.randn(1, 2, 64, 6 * 300), torch.randn(1, 2, 128, 300)
     for _ in range(20):
         network(quick, sharp)  # moves the statistics of the batch normalisation
     inner = network.eval()(quick.requires_grad_(), sharp.requires_grad_())
     inputs = (planes.detach()[0].transpose(1, 2).numpy() for planes in (quick, sharp))
     found = Runtime(to_onnx(network, FRONT_END)).run(["inner", "sounds"], *inputs)
-    for got, wanted in zip(found, (inner, network.sounds(inner).log_softmax(1)), strict=True):
+    for got, wanted in zip(found, (inner, network.sounds(inner)), strict=True):
         np.testing.assert_allclose(got, wanted[0, :, 0].T.detach(), atol=1e-4)
     inner[..., 200].sum().backward()
     used = np.flatnonzero(quick.grad.abs().sum((0, 1, 2))) // 6

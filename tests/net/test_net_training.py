@@ -1,11 +1,13 @@
 from collections import Counter
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import onnx
 import pytest
 import torch
 
+from kae.arrays import sigmoid
 from kae.errors import KaeError
 from kae.scorers import NetScorer
 from kae.training.network import eight_bits
@@ -24,9 +26,9 @@ def test_the_network_finds_new_clips_of_its_sounds(which, request, sound):
     samples = 0.01 * rng.standard_normal(20 * scorer.rate, np.float32)
     for second, label in ((6, "buzz"), (13, "whistle")):
         samples[second * scorer.rate :][: scorer.rate] += 0.04 * sound(label, rng)[: scorer.rate]
-    best = (scorer.scores(scorer.features(samples)) + scorer.log_priors).argmax(1)
-    at = [scorer.encoder.sounds[best[round(second / 0.06)]] for second in (3, 6.5, 10, 13.5, 18)]
-    assert at == ["noise", "buzz", "noise", "whistle", "noise"]
+    heard = scorer.scores(scorer.features(samples)) > 0
+    at = [list(compress(scorer.encoder.sounds, heard[round(second / 0.06)])) for second in (3, 6.5, 10, 13.5, 18)]
+    assert at == [["noise"], ["buzz", "noise"], ["noise"], ["whistle", "noise"], ["noise"]]
 
 
 def test_an_interrupted_run_resumes_to_the_same_network(bank, tmp_path, monkeypatch):
@@ -52,11 +54,11 @@ def test_training_continues_from_a_stored_network_in_eight_bits_whatever_the_ord
 ):
     parent, swapped = (
         NetScorer.restore(final_scorer.store()),
-        bank(("whistle", "buzz"), steps=2, learning_rate=1e-6, sample_rows=1),
+        bank(("whistle", "buzz"), steps=1, learning_rate=1e-6, sample_rows=1),
     )
     continued = scorer_of(fit_weights(swapped, tmp_path / "checkpoint", parent), swapped, eight_bits=False)
     features = scorer.features(sound("whistle", np.random.default_rng(2)))
-    before, after = (np.exp(each.outputs(features, "sounds")[0]) for each in (scorer, continued))
+    before, after = (sigmoid(each.outputs(features, "sounds")[0]) for each in (scorer, continued))
     np.testing.assert_allclose(after[:, [1, 0, 2]], before, atol=0.15)
     with pytest.raises(KaeError, match="another rate, channels or width"):
         fit_weights(bank(width=24, **BRIEF), tmp_path / "wider", parent)
@@ -81,7 +83,7 @@ def test_wrong_names_are_explained(bank, changes, complaint):
 
 def test_eight_bits_are_kept_only_if_they_agree(bank, scorer, final_scorer, monkeypatch):
     operators = Counter(node.op_type for node in onnx.load_model_from_string(final_scorer.encoder.graph).graph.node)
-    assert (operators["QLinearConv"], operators["Conv"], operators["Pad"]) == (15, 4, 0)
+    assert (operators["QLinearConv"], operators["Conv"], operators["Pad"]) == (14, 4, 0)
     monkeypatch.setattr(eight_bits, "LEAST_AGREEMENT", 1.01)
     batch = make_batch(bank(), 2, np.random.default_rng(0))
     assert eight_bits.in_eight_bits(scorer.encoder.graph, batch, batch) == scorer.encoder.graph

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import kae
-from kae.augment.synthesis import backgrounds
+from kae.augment.synthesis import SYNTHESISERS, Studio, backgrounds
 from kae.errors import KaeError
 from kae.model.description import describe
 from kae.search.grammar import Grammar
@@ -13,6 +13,7 @@ from kae.training import variants
 from kae.training.clustering import learn_selection
 
 STORED = Path(__file__).parent / "stored"
+ALL_VARIANTS = {name: getattr(variants, name) for name in ("VARIANTS", "SOUNDTRACKS", "BEDS")}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -63,6 +64,37 @@ def test_a_background_stops_false_alarms_and_its_removal_undoes_it(toys, trained
     assert undone.grammar == counted.grammar
 
 
+def test_a_known_sound_is_taught_further_in_its_groups_and_can_be_silenced(toys, trained, buzzes, tmp_path):
+    grouped = replace(trained.model, grammar=Grammar({"toys": ["beep", "rise"]}))
+    kae.save_model(kae.add_sound(grouped, "Beep", buzzes), tmp_path / "model")
+    taught = kae.load_model(tmp_path / "model")
+    assert toys.heard(taught, ["buzz", "rise", "beep"]) == ["beep", "rise", "beep"]
+    assert (taught.effects, taught.grammar) == (grouped.effects, grouped.grammar)
+    for silenced in kae.remove_sound(taught, "beep"), kae.add_sound(grouped, "beep", buzzes, background=True):
+        assert toys.heard(silenced, ["buzz", "rise", "beep"]) == ["rise"]
+        assert describe(silenced)["removed"] == ["beep"]
+
+
+def test_an_added_sound_overlaps_the_others(toys, buzzes, monkeypatch):
+    for name, value in ALL_VARIANTS.items():
+        monkeypatch.setattr(variants, name, value)
+    model, rng = kae.add_sound(None, "buzz", buzzes), np.random.default_rng(0)
+    siren = SYNTHESISERS["siren"](Studio(toys.rate, np.random.default_rng(1)))[: 3 * toys.rate]
+    samples = np.pad(np.tile(0.05 * siren, 2), 2 * toys.rate) + rng.normal(0, 0.002, 10 * toys.rate)
+    samples[5 * toys.rate :][: toys.rate // 2] += 2 * toys.sound("buzz", rng)[: toys.rate // 2]
+    sounding = {e.label for e in kae.Detector(model).detect(samples, toys.rate) if e.onset < 5.3 < e.offset}
+    assert sounding == {"siren", "buzz"}
+
+
+def test_a_background_holds_down_a_sound_in_another_lane(toys, tmp_path):
+    clips = toys.write_clips(tmp_path, ["beep", "bleep"])
+    model = kae.add_sound(None, "beep", clips / "beep")
+    assert model.sounds[-1].lane > 0
+    assert toys.heard(model, ["bleep", "beep"]).count("beep") == 2
+    held = kae.add_sound(model, "fridge", clips / "bleep", background=True)
+    assert toys.heard(held, ["bleep", "beep"]).count("beep") == 1
+
+
 @pytest.mark.parametrize("trained", ["gmm"], indirect=True)
 def test_gaussian_selection_survives_new_and_lost_columns(trained):
     scorer = trained.model.scorer
@@ -88,7 +120,7 @@ def test_the_shipped_model_takes_and_loses_sounds_by_command(kae, toys, buzzes, 
 @pytest.mark.parametrize(
     ("edit", "complaint"),
     [
-        (lambda model, clips: kae.add_sound(model, "Beep", clips), "already has the sound 'beep'"),
+        (lambda model, clips: kae.add_sound(model, "Background", clips), "give --background"),
         (lambda model, clips: kae.add_sound(model, " ", clips), "needs a name"),
         (lambda model, clips: kae.add_sound(model, "x", clips / "gone.wav"), "gone.wav"),
         (lambda model, clips: kae.add_sound(model, "x", clips, background=True, groups=["g"]), "no Effect Group"),

@@ -140,7 +140,6 @@ def without_background(shared, tmp_path_factory):
     return kae.Detector(kae.train(folder, settings=settings | {"development": {"share": 0}}, runner=ALONE).model)
 
 
-@pytest.mark.xfail(strict=True, reason="the shipped network lets 1 s of radio speech pass for a cough")
 def test_without_a_background_telephone_and_radio_speech_is_no_target(shared, without_background):
     paths = sorted((shared / "corpus/effects/clips/train/speech").iterdir())[:6]
     speech = np.concatenate([read_audio(path, 16000, end=5) for path in paths])
@@ -168,3 +167,13 @@ def test_no_sound_is_dropped_from_soundtracks_that_are_too_short(toys, scenes):
     mixing = {"augmentation": {"minutes": 0.2, "mix": {"clips_per_scene": [1, 1]}}, "development": {"share": 0}}
     with pytest.raises(kae.KaeError, match="too short to hold"):
         kae.train(scenes, acoustic="gmm", settings=toys.quick | mixing, runner=ALONE)
+
+
+def test_unknown_sounds_get_no_event_and_no_class(shared, without_background):
+    office, animals = shared / "corpus/office/clips/train", sorted(shared.glob("corpus/esc50/audio/3-*-[0-7].ogg"))[::3]
+    assert sum(bool(without_background.detect(path)) for path in animals) < len(animals) / 10
+    paths = [path for sound in ("doorslam", "keys") for path in sorted((office / sound).iterdir())]
+    clips = (kae.Clip(read_audio(path, 16000), path.parent.name, path.name, path.name) for path in paths[::2])
+    classifier = kae.train_classifier(clips, "net-svm")
+    assert sum(classifier.classify(path).label != "unknown" for path in animals) < len(animals) / 10
+    assert np.mean([classifier.classify(path).label == path.parent.name for path in paths[1::2]]) > 0.9

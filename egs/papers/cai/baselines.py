@@ -1,12 +1,15 @@
 """Ways to label frames without the Grammar Network, to show what it adds."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from kae import _core
 from kae.arrays import Floats, Ints, as_float32, as_int32, starts_of
+from kae.detection.decoder import Decoder
 from kae.events import Event
 from kae.model import Model
-from kae.search.sounds import column_owners
+from kae.search.sounds import Sound
 
 WINDOW_SECONDS = 1.0
 
@@ -28,16 +31,20 @@ def window_scores(model: Model, scores: Floats) -> tuple[Floats, float]:
 
 def best_by_window(model: Model, means: Floats, step: float, bias: float) -> list[Event]:
     is_effect = np.array([not sound.background for sound in model.sounds])
-    return _effects(model, (means + bias * is_effect).argmax(1), step)
+    return _effects(model.sounds, (means + bias * is_effect).argmax(1), step)
 
 
 def best_by_frame(model: Model, scores: Floats) -> list[Event]:
-    owners = column_owners(model.sounds)
-    biases = np.array([sound.bias for sound in model.sounds])[owners]
-    return _effects(model, owners[(scores + biases).argmax(1)], model.hop_seconds)
+    """The best sound of each lane."""
+    decoder, events = Decoder(model), []
+    merits = decoder.padded(scores) + np.array([sound.bias for sound in decoder.sounds])[decoder.owners]
+    for lane in model.lanes:
+        winners = decoder.owners[np.where(np.isin(decoder.owners, lane.members), merits, -np.inf).argmax(1)]
+        events += _effects(decoder.sounds, winners, model.hop_seconds)
+    return events
 
 
-def _effects(model: Model, winners: Ints, step: float) -> list[Event]:
+def _effects(sounds: Sequence[Sound], winners: Ints, step: float) -> list[Event]:
     starts = np.flatnonzero(np.diff(winners, prepend=-1)).tolist()
-    runs = zip(starts, [*starts[1:], len(winners)], (model.sounds[winners[start]] for start in starts), strict=True)
+    runs = zip(starts, [*starts[1:], len(winners)], (sounds[winners[start]] for start in starts), strict=True)
     return [Event(start * step, end * step, sound.name) for start, end, sound in runs if not sound.background]

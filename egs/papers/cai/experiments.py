@@ -37,7 +37,8 @@ def main_comparison(systems: Systems, plots: Path) -> Iterator[str]:
     found["E"], test = _detections_of(systems, network)
     found["E without Effect Groups"] = test.detect(replace(network, grammar=Grammar()))
     found["E frame by frame"] = {key: best_by_frame(network, scores) for key, scores in test.scores.items()}
-    results = {name: score(test.reference, detected) for name, detected in found.items()}
+    effects = sorted({event.label for events in test.reference.values() for event in events})
+    results = {name: score(test.reference, detected, labels=effects) for name, detected in found.items()}
     rows = [["system", "precision", "recall", "F1", "event F1"]]
     rows += [[name, *_with_intervals(r.frame.macro), f"{r.event.macro.f1:.3f}"] for name, r in results.items()]
     yield f"Macro averages over frames, with 95% intervals\n\n{table_text(rows)}"

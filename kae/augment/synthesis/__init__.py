@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from kae.arrays import Floats
-from kae.augment.synthesis import backgrounds, effects
+from kae.augment.synthesis import backgrounds, effects, everyday
 from kae.augment.synthesis.studio import Studio
 
 SYNTHESISERS: dict[str, Callable[[Studio], Floats]] = {
@@ -17,6 +17,11 @@ SYNTHESISERS: dict[str, Callable[[Studio], Floats]] = {
         effects.crash,
         effects.crowd,
         effects.claps,
+        everyday.alarm,
+        everyday.shatter,
+        everyday.shots,
+        everyday.brook,
+        everyday.chirps,
         backgrounds.band,
         backgrounds.drone,
         backgrounds.steady,

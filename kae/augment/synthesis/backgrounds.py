@@ -96,6 +96,10 @@ def steady(studio: Studio) -> Floats:
     harmonics = studio.harmonics(count, studio.rng.uniform(0.5, 2), studio.pick((0, 5)))
     harmonics[1::2] *= studio.pick((1, 1, 0))
     sound = studio.tone(np.full_like(time, hertz), harmonics, aligned=studio.chance(0.5))
+    if studio.chance(0.5):  # a vent or a transformer in a room
+        sound = sound + studio.noise(time, 5, studio.between(10, 300), studio.rng.uniform(0.5, 1.5), 2) * studio.gain(
+            -15, 10
+        )
     return sound + studio.white(time) * studio.gain(-90, -20)
 
 

@@ -67,7 +67,7 @@ def compare(detector: Detector, recordings: Sequence[Decoded]) -> tuple[EngineCo
         "as detected": {name: each.stretch.events for name, each in decoded.items()},
         "revised": {name: list(reviser.of_stretches([each.stretch])) for name, each in decoded.items()},
     }
-    effects = detector.model.effects
+    effects = model.scheme.effects
     frame_f1 = {
         way: frame_scores(true_events, events, labels=effects, allow_absent=True).macro.f1
         for way, events in detected.items()

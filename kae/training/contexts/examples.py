@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -120,9 +121,13 @@ def scheme_for(model: Model, settings: ContextSettings, decoded: Sequence[Decode
     """Complete the settings from the labels: the categories if none are given, and the effects of those without any."""
     labels = check_labels(model, settings, (recording.truth.contexts or () for recording in decoded))
     categories = settings.categories or {label: [] for label in sorted(labels)}
-    categories = {name: caused or _caused(name, decoded, model.effects) for name, caused in categories.items()}
+    categories = {name: caused or _caused(name, decoded, model.reported) for name, caused in categories.items()}
+    effects = model.effects
+    if len(model.lanes) > 1:  # a bird that sings all day must not join the day's scenes into one
+        named = {*chain(*categories.values()), *(effect for rule in settings.rules for effect in rule.effects)}
+        effects = [name for name in effects if name in named]
     try:
-        return Scheme(replace(settings, categories=categories), model.effects, model.backgrounds)
+        return Scheme(replace(settings, categories=categories), effects, model.backgrounds)
     except ValueError as error:
         raise KaeError(f"the labelled contexts: {error}") from error
 

@@ -165,11 +165,11 @@ def _with_tuned_revision(
             reference[str(index)], frames = each.true_events, frames + len(each.stretch.scores)
     if not any(reference.values()):
         return candidates[0]
-    decoder = Decoder(detector)
+    decoder = Decoder(detector, labels=model.scheme.effects)
 
     def merit(candidate: ContextModel) -> float:
         scores = (revised_scores(decoded[int(key)].stretch, found[int(key)], candidate, decoder) for key in reference)
         detected = dict(zip(reference, map(decoder.decode, scores), strict=True))
-        return frame_scores(reference, detected, labels=detector.effects, allow_absent=True).macro.f1
+        return frame_scores(reference, detected, labels=model.scheme.effects, allow_absent=True).macro.f1
 
     return candidates[_first_best([merit(candidate) for candidate in candidates])]

@@ -1,17 +1,22 @@
 """The network: convolutions over each spectrum, then dilated ones over time."""
 
+from copy import deepcopy
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
 from kae.encoders.spectra import NetworkFrontEnd
 
 # Rows that each temporal layer looks back and ahead; its three taps are evenly spaced between them.
-TEMPORAL_REACH = ((1, 1), (2, 2), (4, 4), (8, 8), (15, 15), (24, 0), (64, 0))
+TEMPORAL_REACH = ((1, 1), (2, 2), (4, 4), (13, 3), (32, 0), (64, 0))
 SPECTRAL_REACH = 3
 REACH = (
     SPECTRAL_REACH + sum(back for back, _ in TEMPORAL_REACH),
     SPECTRAL_REACH + sum(ahead for _, ahead in TEMPORAL_REACH),
 )
+
+TEACHER_COLUMNS = (1024, 521)  # of its embedding, and of its logits
 
 Pair = tuple[int, int]
 
@@ -31,7 +36,9 @@ class Layer(nn.Module):
 
 
 class ConvNet(nn.Module):
-    def __init__(self, sounds: int, kinds: int, channels: int, width: int, dropout: float = 0.0) -> None:
+    def __init__(
+        self, sounds: int, kinds: int, channels: int, width: int, dropout: float = 0.0, taught: bool = False
+    ) -> None:
         super().__init__()
         half = channels // 2
         self.quick = nn.Sequential(
@@ -53,8 +60,22 @@ class ConvNet(nn.Module):
         )
         self.dropout = dropout
         self.sounds = nn.Conv2d(width, sounds, 1)
+        nn.init.constant_(cast(Tensor, self.sounds.bias), -4)  # most sounds are absent at any time
+        nn.init.zeros_(self.sounds.weight)
         # Naming what else is heard (a dog, a door) keeps the embeddings useful for sounds added later.
         self.kinds = nn.Conv2d(width, kinds, 1)
+        if taught:
+            # What the teacher would say of each sound, and all its outputs. Neither is a part of the exported graph.
+            self.opinions, self.imitator = deepcopy(self.sounds), nn.Linear(width, sum(TEACHER_COLUMNS))
+            for parameter in self.imitator.parameters():
+                nn.init.zeros_(parameter)
+
+    def blended(self, shares: Tensor) -> "ConvNet":
+        """A copy whose log odds for each sound are, by its share, those that it expects of the teacher."""
+        copy = deepcopy(self)
+        for own, taught in zip(copy.sounds.parameters(), self.opinions.parameters(), strict=True):
+            own.data.lerp_(taught.data, shares.to(own.device).reshape(-1, *[1] * (own.ndim - 1)))
+        return copy
 
     def forward(self, quick: Tensor, sharp: Tensor) -> Tensor:
         """The inner activations as [batch, width, 1, row], from the inputs as [batch, 2, band, time]."""

@@ -25,6 +25,10 @@ ROOMS = 500
 BED_SPEED = 1.7
 BED_VARIANTS = 2
 DISTRACTOR_VARIANTS = 5
+UNLABELLED_VARIANTS = 6
+UNLABELLED = -1
+AMPLE_SOURCES = 60  # an effect that has fewer, and that the groups leave out, gets fewer variants and turns
+OVERLOAD_CHANCE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +37,7 @@ class Variant:
 
     powers: Floats
     active: Bools
-    sound: int
+    sound: int  # UNLABELLED if it may hold any
     kind: int  # 0 for a bed, then the effects, then the kinds of distractor
 
 
@@ -52,7 +56,12 @@ class Pool:
 
 class Bank:
     def __init__(
-        self, clips: Sequence[Clip], effects: Sequence[str], backgrounds: Sequence[str], settings: NetSettings
+        self,
+        clips: Sequence[Clip],
+        effects: Sequence[str],
+        backgrounds: Sequence[str],
+        settings: NetSettings,
+        unlabelled: Sequence[Clip] = (),
     ) -> None:
         """The sounds are `effects`, then `backgrounds`, and silence counts as the last of those."""
         if not effects or not backgrounds:
@@ -65,20 +74,25 @@ class Bank:
         self._rooms = [studio.room() for _ in range(min(ROOMS, settings.variants))]
         self.effects = [Pool() for _ in effects]
         self.beds = [Pool() for _ in backgrounds]
-        self.distractors = Pool()
+        self.distractors, self.unlabelled = Pool(), Pool()
+        self.cross_terms = self._cross_terms()
 
         kinds = {clip: kind for clip in clips if clip.label in backgrounds and (kind := self._kind(clip))}
         self.kinds = ["", *effects, *sorted(set(kinds.values()))]
         groups = by_label(clip for clip in clips if clip not in kinds and len(clip.samples))
+        sources = np.array([len({clip.source for clip in groups.get(label, [])}) for label in effects])
+        is_main = np.isin(effects, list(chain(*settings.groups)) or effects)
+        self.shares = np.where(is_main, 1, np.sqrt(np.clip(sources / AMPLE_SOURCES, 0.1, 1)))
         for sound, (label, pool) in enumerate(zip(self.sounds, self.effects + self.beds, strict=True)):
+            count = round(settings.variants * (self.shares[sound] if label in effects else BED_VARIANTS))
             if label in effects:
-                for clip in self._spread(groups.get(label, []), settings.variants):
+                for clip in self._spread(groups.get(label, []), count):
                     self._add(pool, self._effect(clip), sound, sound + 1)
             else:
-                for clip in self._spread(groups.get(label, []), settings.variants * BED_VARIANTS, by_length=True):
+                for clip in self._spread(groups.get(label, []), count, by_length=True):
                     self._add(pool, self._bed(clip), sound, 0)
             for name, share in settings.synthesised.get(label, {}).items():
-                for _ in range(round(share * settings.variants * (1 if label in effects else BED_VARIANTS))):
+                for _ in range(round(share * count)):
                     samples = SYNTHESISERS[name](studio)
                     self._add(pool, samples, sound, sound + 1 if label in effects else 0)
                     if label in backgrounds and studio.chance(0.4):
@@ -88,15 +102,31 @@ class Bank:
             self._add(
                 self.distractors, self._effect(clip), self.sounds.index(clip.label), self.kinds.index(kinds[clip])
             )
+        for clip in self._spread(unlabelled, settings.variants * UNLABELLED_VARIANTS, by_length=True):
+            self._add(self.unlabelled, self._bed(clip), UNLABELLED, 0)
         for label, pool in zip(effects, self.effects, strict=True):
             if not pool:
                 raise KaeError(f"the effect {label!r} has no clip with any sound in it")
 
+    def _cross_terms(self) -> Floats:
+        """What the interference of two noises adds to the sum of their powers, relative to their geometric mean."""
+        noises = self._studio.white(self._studio.clock(120)).reshape(2, -1)
+        one, other, both = map(self.front_end.extract, (*noises, noises.sum(0)))
+        return np.clip((both - one - other) / np.sqrt(one * other + 1e-30), -1.99, 2)
+
     def _check_names(self, effects: Sequence[str]) -> None:
-        where, synthesised = "the network's settings", self.settings.synthesised
-        check_known(where, "sound", synthesised, self.sounds)
-        check_known(where, "synthesiser", chain(*synthesised.values()), SYNTHESISERS)
-        check_known(where, "effect", chain(*self.settings.groups), effects)
+        where, settings = "the network's settings", self.settings
+        check_known(
+            where,
+            "sound",
+            [*settings.synthesised, *settings.teacher_classes, *settings.incidental, *settings.emphasis],
+            self.sounds,
+        )
+        check_known(
+            f"{where}: teacher_shares", "sound with teacher_classes", settings.teacher_shares, settings.teacher_classes
+        )
+        check_known(where, "synthesiser", chain(*settings.synthesised.values()), SYNTHESISERS)
+        check_known(where, "effect", chain(*settings.groups), effects)
 
     def _kind(self, clip: Clip) -> str | None:
         match = re.search(self.settings.distractors, clip.name) if self.settings.distractors else None
@@ -124,6 +154,8 @@ class Bank:
         hop, is_bed = self.front_end.timing.hop, pool in self.beds
         wet = self._studio.chance(self.settings.reverberation)
         played = reverberate(samples, self._studio.pick(self._rooms)) if wet else samples
+        if not is_bed and self._studio.chance(OVERLOAD_CHANCE):  # as a small microphone is by a shot
+            played = np.tanh(played * (self._studio.between(1.5, 15) / (np.abs(played).max() + 1e-10)))
         if is_bed:
             powers = self.front_end.extract(played[: len(samples)])
             active = np.ones(len(powers), bool)

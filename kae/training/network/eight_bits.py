@@ -7,12 +7,12 @@ import numpy as np
 import onnx
 from onnxruntime import quantization
 
-from kae.arrays import Floats
+from kae.arrays import Bools, Floats
 from kae.encoders.runtime import Runtime
 from kae.messages import log
 from kae.training.network.examples import Batch
 
-LEAST_AGREEMENT = 0.98
+LEAST_AGREEMENT = 0.95
 
 
 class _CalibrationInputs(quantization.CalibrationDataReader):
@@ -25,18 +25,16 @@ class _CalibrationInputs(quantization.CalibrationDataReader):
 
 
 def in_eight_bits(graph: bytes, calibration: Batch, trial: Batch) -> bytes:
-    """The faster graph if it names the same sound in nearly all rows of `trial`, and otherwise `graph` itself."""
+    """The faster graph if it names the same sounds in nearly all rows of `trial`, and otherwise `graph` itself."""
     quantised = _quantise(graph, calibration)
-    agreement = np.mean(_best_sounds(graph, trial) == _best_sounds(quantised, trial))
+    agreement = (_heard_sounds(graph, trial) == _heard_sounds(quantised, trial)).all(-1).mean()
     log.info("In 8 bits, the network agrees with itself in %.1f%% of rows", 100 * agreement)
     return quantised if agreement >= LEAST_AGREEMENT else graph
 
 
-def _best_sounds(graph: bytes, batch: Batch) -> Floats:
+def _heard_sounds(graph: bytes, batch: Batch) -> Bools:
     runtime = Runtime(graph)
-    return np.array(
-        [runtime.run(["sounds"], *inputs)[0].argmax(1) for inputs in zip(batch.quick, batch.sharp, strict=True)]
-    )
+    return np.array([runtime.run(["sounds"], *inputs)[0] > 0 for inputs in zip(batch.quick, batch.sharp, strict=True)])
 
 
 def _quantise(graph: bytes, calibration: Batch) -> bytes:

@@ -1,38 +1,48 @@
-"""Training examples, mixed on the fly by adding power spectra."""
+"""Training examples, mixed on the fly from power spectra."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.signal import lfilter
 
-from kae.arrays import Floats, Ints
+from kae.arrays import Bools, Floats, Ints
 from kae.augment.augmenter import Augmenter
-from kae.training.network.bank import Bank, Pool, Variant
+from kae.training.network.bank import UNLABELLED, Bank, Pool, Variant
 
 ROWS = 192
 LEAD_IN = 64  # rows that only fill the running means
 
-OPENING_CHANCE = 0.3  # the example is the start of a recording
-ALONE_CHANCE = 0.38  # an opening has no background
-LATE_START_CHANCE = 0.35  # an opening's background starts, or fades in, after digital silence
-ALONE_GAP = 25  # rows of silence, at least, after a clip with no background
-NO_EFFECT_CHANCE = 0.1
+OPENING_CHANCE = 0.5  # the example is the start of a recording
+ALONE_CHANCE = 0.2  # an opening has no background
+LATE_START_CHANCE = 0.25  # an opening's background starts, or fades in, after digital silence
+ALONE_GAP = 25  # rows of silence, at most, around a clip with no background
+LASTING_CHANCE = 0.35  # one effect goes on, or comes again, all through the example
+UNLABELLED_CHANCE = 0.2  # a background or a distractor is audio without labels
+NO_EFFECT_CHANCE = 0.15
+OVERLAP_CHANCE = 0.15  # a second row of effects lies over the first
+COVER_CHANCE = 0.25  # speech or music lies over the effects
+COVER_DB = (-12.0, 12.0)
+OVER_LASTING_DB = (-8.0, 12.0)
 # Each example draws its share of distractors from these: effects come in scenes, with other sounds between.
-DISTRACTOR_SHARES = (0.08, 0.08, 0.08, 0.08, 0.9)
-BURST_CHANCE = 0.15  # a distractor is cut from a background
-GROUP_CHANCE = 0.6
+DISTRACTOR_SHARES = (0.08, 0.08, 0.08, 0.08, 0.7)
+BURST_CHANCE = 0.3  # a distractor is cut from a background
+GROUP_CHANCE = 0.7
 BLEND_CHANCE = 0.3  # a second clip of the same sound is laid over the first
-LONG_CHANCE = 0.03  # an effect goes on for several clips
 DISTORT_CHANCE = 0.5
+TAUGHT_CONTRAST_CHANCE = 0.2
+COMPRESSION_CHANCE, CODEC_CHANCE = 0.3, 0.2
 EQUALISER_DB = 5.0
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
+    powers: Floats  # [example, row, column]
     quick: Floats  # [example, 2, time, band]
     sharp: Floats
-    sounds: Ints  # [example, row]
-    kinds: Ints
+    sounds: Bools  # [example, row, sound]
+    unlabelled: Bools  # [example, row]: whether any other sound may be there too
+    kinds: Ints  # [example, row]: that of the loudest clip
 
 
 def make_batch(
@@ -49,30 +59,56 @@ def _power(level_db: float) -> float:
 
 
 class _SpectralMixer(Augmenter):
-    """Effects and distractors over a background of unit level."""
+    """Effects and distractors over each other, and over a background. Levels are relative to the background's."""
 
     def __init__(self, bank: Bank, rng: np.random.Generator, distractor_share: float) -> None:
         super().__init__(bank.settings.rate, rng)
         self.bank, self.front_end, self.distractor_share = bank, bank.front_end, distractor_share
+        self.beds = [pool for pool in bank.beds if pool]
         self.wet = self.chance(bank.settings.reverberation)
-        opening = self.chance(OPENING_CHANCE)
-        self.rows = ROWS if opening else ROWS + LEAD_IN
+        self.opening = self.chance(OPENING_CHANCE)
+        self.rows = ROWS if self.opening else ROWS + LEAD_IN
         self.powers = np.zeros((self.rows, self.front_end.columns), np.float32)
-        self.sounds = np.full(self.rows, len(bank.sounds) - 1)
-        self.kinds = np.zeros(self.rows, np.int64)
-        if (opening and self.chance(ALONE_CHANCE)) or not any(bank.beds):
-            self._lay_foreground(0 if self.chance(0.7) else int(rng.integers(30)), ALONE_GAP)
-            return
-        self._lay_background()
-        if opening and self.chance(LATE_START_CHANCE):
-            start, fade = rng.integers(1, 35), rng.choice((1, 1, 5, 25))
+        self.sounds = np.zeros((self.rows, len(bank.sounds) + 1), bool)  # the last column is UNLABELLED
+        self.kinds, self.loudest = np.zeros(self.rows, np.int64), np.zeros(self.rows)
+        if self.chance(LASTING_CHANCE):
+            self._lay_lasting()
+        elif (self.opening and self.chance(ALONE_CHANCE)) or not self.beds:
+            self._lay_foreground(0 if self.chance(0.7) else int(rng.integers(ALONE_GAP)), (0, 10), ALONE_GAP)
+        else:
+            self._lay_scene()
+
+    def _lay_scene(self) -> None:
+        self._lay_background(1.0)
+        if self.opening and self.chance(LATE_START_CHANCE):
+            start, fade = self.rng.integers(1, 35), self.pick((1, 1, 5, 25))
             self.powers *= np.clip((np.arange(self.rows) + 1 - start) / fade, 0, 1)[:, None] ** 2
-            self.sounds[:start] = len(bank.sounds) - 1
-        if not self.chance(NO_EFFECT_CHANCE * (2 if opening else 1)):
-            self._lay_foreground(int(rng.integers(self.rows - ROWS + 40)))
-        elif opening:
-            end = rng.integers(ROWS // 2, ROWS)
-            self.powers[end:], self.sounds[end:] = 0, len(bank.sounds) - 1
+            self.sounds[:start] = False
+        if self.chance(NO_EFFECT_CHANCE):
+            end = self.rng.integers(ROWS // 2, ROWS) if self.opening else self.rows
+            self.powers[end:], self.sounds[end:] = 0, False
+            return
+        low, high = self.bank.settings.snr_db if self.chance(0.8) else self.pick(((15, 25), (25, 40), (-10, 0)))
+        for _ in range(1 + self.chance(OVERLAP_CHANCE)):
+            self._lay_foreground(int(self.rng.integers(self.rows - ROWS + 40)), (low, high))
+        if self.chance(COVER_CHANCE / 2):
+            self._lay_cover(_power(low))
+
+    def _lay_lasting(self) -> None:
+        """One sound from the start, as real recordings mostly hold it: a steady one unbroken, a short one repeated."""
+        pool, row = self.pick(self._scene()), 0 if self.chance(0.7) else int(self.rng.integers(60))
+        variant, is_one_source, gap = self._draw(pool), self.chance(0.6), self.pick((0, 0, 6, 30))
+        end = self.rows if self.chance(0.75) else int(self.rng.integers(self.rows // 2, self.rows))
+        while row < end:
+            row = self._lay_clip(variant, row, _power(self.rng.normal(0, 2))) - 1 + int(self.rng.integers(gap + 1))
+            variant = variant if is_one_source else self._draw(pool)
+            row += variant.active.sum() < 3
+        if self.beds and self.chance(0.75):
+            self._lay_background(_power(self.rng.uniform(-35, -5)))
+        if self.chance(0.4):
+            self._lay_foreground(int(self.rng.integers(self.rows - 40)), OVER_LASTING_DB, 15)
+        if self.chance(COVER_CHANCE):
+            self._lay_cover(1.0)
 
     def _draw(self, pool: Pool) -> Variant:
         return self.pick(pool.of(self.wet))
@@ -80,7 +116,7 @@ class _SpectralMixer(Augmenter):
     def _colour(self, variant: Variant) -> Floats:
         """Gains of a random smooth equaliser, at times with a band limit, that keep the variant's level."""
         pitch = np.log(self.front_end.frequencies + 100)
-        gains = 10 ** (self.equaliser_db(pitch, 0.3, 4, EQUALISER_DB) / 10) * self._band_limit(0.15, 0.15)
+        gains = 10 ** (self.equaliser_db(pitch, 0.3, 4, EQUALISER_DB) / 10) * self._band_limit(0.1, 0.15)
         spectrum = variant.powers[::3].sum(0)
         before, after = (self.front_end.row_powers(each) + 1e-9 for each in (spectrum, spectrum * gains))
         return (gains * before / after).astype(np.float32)
@@ -92,48 +128,65 @@ class _SpectralMixer(Augmenter):
             cut_off = self.front_end.rate * (0.235 if self.chance(0.5) else self.rng.uniform(0.18, 0.45))
             gains /= 1 + (hertz / cut_off) ** self.rng.uniform(20, 120)
         if self.chance(high_pass_chance):
-            gains /= 1 + (30 * 10 ** self.rng.random() / hertz) ** self.rng.uniform(2, 6)
+            gains /= 1 + (self.between(30, 450) / hertz) ** self.rng.uniform(2, 6)
         return gains
 
-    def _lay_background(self) -> None:
-        beds = [pool for pool in self.bank.beds if pool]
-        pool, level, row = self.pick(beds), 1.0, 0
-        while row < self.rows:
+    def _add(self, row: int, powers: Floats) -> None:
+        """Plain sums of powers would be smoother than any real mixture, which a network notices."""
+        mixed, terms = self.powers[row : row + len(powers)], self.bank.cross_terms
+        first = self.rng.integers(len(terms) - len(powers))
+        interference = np.sqrt(mixed * powers) * terms[first : first + len(powers)]
+        mixed += powers
+        mixed += interference
+
+    def _lay_background(self, level: float) -> None:
+        unlabelled = self.bank.unlabelled and self.chance(UNLABELLED_CHANCE)
+        self._lay_beds([self.bank.unlabelled] if unlabelled else self.beds, level, 0, self.rows)
+        if self.chance(0.25):
+            self._lay_beds(self.beds, level * _power(self.rng.uniform(-20, -3)), 0, self.rows)
+
+    def _lay_cover(self, level: float) -> None:
+        """Any background but the last, the noise."""
+        if pools := [pool for pool in self.bank.beds[:-1] if pool]:
+            first = 0 if self.chance(0.5) else int(self.rng.integers(self.rows - 30))
+            end = self.rows if self.chance(0.5) else int(self.rng.integers(first + 20, self.rows))
+            self._lay_beds([self.pick(pools)], level * _power(self.rng.uniform(*COVER_DB)), first, end)
+
+    def _lay_beds(self, pools: Sequence[Pool], level: float, row: int, end: int) -> None:
+        pool, own_level = self.pick(pools), level
+        while row < end:
             variant = self._distort(self._draw(pool))
-            first = self.rng.integers(len(variant.powers)) if row == 0 and self.rows > ROWS else 0
-            piece = variant.powers[first : first + self.rows - row]
-            self.powers[row : row + len(piece)] = piece * (self._colour(variant) * level)
-            self.sounds[row : row + len(piece)] = variant.sound
+            first = self.rng.integers(len(variant.powers) // 2 + 1) if row == 0 and not self.opening else 0
+            piece = variant.powers[first : first + end - row]
+            self._add(row, piece * (self._colour(variant) * own_level))
+            self.sounds[row : row + len(piece), variant.sound] = True
             row += len(piece)
             if self.chance(0.3):
-                pool, level = self.pick(beds), _power(self.rng.normal(0, 4))
-        if self.chance(0.25):
-            variant = self._draw(self.pick(beds))
-            gains = self._colour(variant) * _power(self.rng.uniform(-20, -3))
-            self.powers += np.resize(variant.powers, self.powers.shape) * gains
+                pool, own_level = self.pick(pools), level * _power(self.rng.normal(0, 4))
 
-    def _lay_foreground(self, row: int, least_gap: int = 4) -> None:
+    def _lay_foreground(self, row: int, levels_db: tuple[float, float], least_gap: int = 4) -> None:
         pools = self._scene()
         while row < self.rows:
-            level = _power(self.rng.uniform(*(self.bank.settings.snr_db if self.chance(0.9) else (15, 45))))
-            if self.chance(self.distractor_share) and any(self.bank.beds):
+            level = _power(self.rng.uniform(*levels_db))
+            if self.chance(self.distractor_share) and self.beds:
                 row = self._lay_clip(self._distractor(), row, level)
             else:
                 pool = self.pick(pools)
-                for _ in range(4 if self.chance(LONG_CHANCE) else 1):
-                    other = self._draw(pool) if self.chance(BLEND_CHANCE) else None
-                    row = self._lay_clip(self._draw(pool), row, level, other)
+                other = self._draw(pool) if self.chance(BLEND_CHANCE) else None
+                row = self._lay_clip(self._draw(pool), row, level, other)
             row += least_gap + int(self.rng.integers(41) if self.chance(0.85) else self.rng.integers(41, 126))
 
     def _scene(self) -> list[Pool]:
-        """The effects to draw from: all, or those of one group."""
-        groups = self.bank.settings.groups
+        """The effects to draw from: those of one group, or a few of all."""
+        effects, groups, shares = self.bank.effects, self.bank.settings.groups, self.bank.shares
         if groups and self.chance(GROUP_CHANCE):
-            return [self.bank.effects[self.bank.sounds.index(label)] for label in self.pick(groups)]
-        return self.bank.effects
+            return [effects[self.bank.sounds.index(label)] for label in self.pick(groups)]
+        return [effects[index] for index in self.rng.choice(len(effects), 6, p=shares / shares.sum())]
 
     def _distractor(self) -> Variant:
         """A short sound, or a loud burst of background, lest everything loud and new count as an effect."""
+        if self.bank.unlabelled and self.chance(2 * UNLABELLED_CHANCE):
+            return self._draw(self.bank.unlabelled)
         # Not of the last background, the noise, whose bursts would be too like engines and crowds.
         beds = [pool for pool in self.bank.beds[:-1] if pool]
         if self.bank.distractors and not (beds and self.chance(BURST_CHANCE)):
@@ -145,46 +198,60 @@ class _SpectralMixer(Augmenter):
 
     def _distort(self, variant: Variant) -> Variant:
         """At times move the pitch alone, let the level drift, or change the contrast of the spectrogram."""
-        powers = variant.powers
-        if self.chance(DISTORT_CHANCE):
+        powers, is_taught = variant.powers, bool(self.bank.settings.teacher)
+        if not is_taught and self.chance(DISTORT_CHANCE):  # a teacher mishears the doubled bands
             powers = powers.take(self.front_end.transposition(1.2 ** self.rng.uniform(-1, 1)), 1)
         if self.chance(DISTORT_CHANCE):
             knots = self.rng.normal(0, 0.6, len(powers) // 20 + 2)
             drift = np.interp(np.arange(len(powers)) / 20, np.arange(len(knots)), knots)
             powers = powers * np.exp(drift, dtype=np.float32)[:, None]
-        if self.chance(DISTORT_CHANCE):
-            powers = (powers + 1e-15) ** self.rng.uniform(0.85, 1.2)
+        if self.chance(TAUGHT_CONTRAST_CHANCE if is_taught else DISTORT_CHANCE):
+            powers = (powers + 1e-15) ** self.rng.uniform(0.9, 1.15)
         if powers is variant.powers:
             return variant
         return replace(variant, powers=powers / (self.front_end.row_powers(powers)[variant.active].mean() + 1e-9))
 
     def _lay_clip(self, variant: Variant, row: int, level: float, other: Variant | None = None) -> int:
         """Add a clip whose sound starts at `row`, and give the row after its end."""
-        if row >= self.rows:
-            return row
         variant = self._distort(variant)
-        powers, active = variant.powers * self._colour(variant), variant.active
-        if other:
-            shared = min(len(powers), len(other.powers))
-            gains = self._colour(other) * _power(self.rng.uniform(-8, 2))
-            powers[:shared] += other.powers[:shared] * gains * active[:shared, None]
-            level /= float(self.front_end.row_powers(powers)[active].mean())
-        sounding = np.flatnonzero(active)
+        sounding = np.flatnonzero(variant.active)
         skip = max(0, sounding[0] - row)
         start = row - sounding[0] + skip
-        powers, active = powers[skip : skip + self.rows - start], active[skip : skip + self.rows - start]
-        span = slice(start, start + len(powers))
-        self.powers[span] += powers * level
-        self.sounds[span][active] = variant.sound
-        self.kinds[span][active] = variant.kind
+        part = slice(skip, skip + self.rows - start)
+        powers, active = variant.powers[part] * (self._colour(variant) * level), variant.active[part]
+        self._add(start, powers)
+        if other:
+            shared = min(len(powers), len(other.powers))
+            gains = self._colour(other) * (level * _power(self.rng.uniform(-10, 0)))
+            self._add(start, other.powers[:shared] * gains * active[:shared, None])
+        rows = start + np.flatnonzero(active)
+        self.sounds[rows, variant.sound] = True
+        loudest = rows[self.loudest[rows] < level]
+        self.kinds[loudest], self.loudest[loudest] = variant.kind, level
         return int(row + sounding[-1] - sounding[0] + 1)
 
-    def finish(self) -> tuple[Floats, Floats, Ints, Ints]:
+    def _compress(self) -> None:
+        """A recorder's automatic gain, or a broadcaster's compressor: quick to turn down, and slow to recover."""
+        levels, keep = self.front_end.row_powers(self.powers), np.exp(-1 / self.between(2, 30))
+        followed = np.maximum(levels, lfilter([1 - keep], [1, -keep], levels))
+        threshold = levels.max() * _power(self.rng.uniform(-35, -10)) + 1e-12
+        gains = np.maximum(followed / threshold, 1) ** -self.rng.uniform(0.3, 0.9)
+        self.powers *= (gains / gains.mean()).astype(np.float32)[:, None]
+
+    def finish(self) -> tuple[Floats, Floats, Floats, Bools, Bools, Ints]:
         """Pass the mixture through a random channel, and give the network's inputs and targets."""
-        self.powers *= self._band_limit(0.2, 0.1).astype(np.float32)
+        self.powers *= self._band_limit(0.15, 0.25).astype(np.float32)
         if self.chance(0.25):
             hiss = self.rng.standard_exponential(self.powers.shape, np.float32)
             self.powers += (hiss + 1) * (_power(self.rng.uniform(-55, -20)) / 128)
+        if self.chance(COMPRESSION_CHANCE):
+            self._compress()
+        if self.chance(CODEC_CHANCE):  # which spends no bits on the weakest bands
+            masked = self.front_end.row_powers(self.powers)[:, None] * _power(self.rng.uniform(-60, -38)) + 1e-20
+            self.powers *= self.powers / (self.powers + masked)
         quick, sharp = self.front_end.network_inputs(self.powers)
-        steps = quick.shape[1] // self.rows
-        return quick[:, -ROWS * steps :], sharp[:, -ROWS:], self.sounds[-ROWS:], self.kinds[-ROWS:]
+        sounds, steps = self.sounds[-ROWS:], quick.shape[1] // self.rows
+        # The last background stands for the lack of the others.
+        sounds[:, -2] = ~sounds[:, len(self.bank.effects) : -2].any(1)
+        inputs = self.powers[-ROWS:], quick[:, -ROWS * steps :], sharp[:, -ROWS:]
+        return *inputs, sounds[:, :UNLABELLED], sounds[:, UNLABELLED], self.kinds[-ROWS:]

@@ -27,7 +27,7 @@ class _ByRow(nn.Module):
         inner, sounds, kinds = (
             each.permute(0, 2, 3, 1) for each in (planes, self.network.sounds(planes), self.network.kinds(planes))
         )
-        return inner, sounds.log_softmax(-1), kinds.log_softmax(-1)
+        return inner, sounds, kinds.log_softmax(-1)
 
 
 def to_onnx(network: ConvNet, front_end: NetworkFrontEnd) -> bytes:

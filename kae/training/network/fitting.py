@@ -1,13 +1,12 @@
 """Trains a network on mixtures of clips."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from kae.arrays import Floats
 from kae.corpus import DataSet
 from kae.encoders.network import Network
 from kae.encoders.runtime import Runtime
@@ -22,20 +21,27 @@ from kae.training.network.eight_bits import in_eight_bits
 from kae.training.network.examples import ROWS, make_batch
 from kae.training.network.export import to_onnx
 from kae.training.network.learner import Learner
+from kae.training.network.lessons import Lessons
 from kae.training.network.settings import NetSettings
 
 WARM_UP_STEPS = 40
 DECAY_SHARE = 0.7  # of the steps, over which the learning rate falls to 0
 SAMPLE_ROWS_PER_EXAMPLE = 6
-SAMPLE_DISTRACTOR_SHARES = (0.0, 1.0, 1.0, 1.0)
+SAMPLE_DISTRACTOR_SHARES = (0.0, 0.3, 0.3, 1.0)
 
 
 def train_network(
-    data: DataSet, settings: NetSettings, checkpoint: Path, start_from: Scorer | None = None, eight_bits: bool = False
+    data: DataSet,
+    unlabelled: DataSet | None,
+    settings: NetSettings,
+    checkpoint: Path,
+    start_from: Scorer | None = None,
+    eight_bits: bool = False,
 ) -> NetScorer:
-    """The scorer's columns are the effects, then the backgrounds."""
+    """The scorer's columns are the effects, then the backgrounds. Only a teacher makes use of `unlabelled`."""
     backgrounds = [label for label in data.backgrounds if label in data.labels]
-    bank = Bank(list(data.clips(settings.rate)), data.effects, backgrounds, settings)
+    others = list(unlabelled.clips(settings.rate)) if unlabelled and settings.teacher else []
+    bank = Bank(list(data.clips(settings.rate)), data.effects, backgrounds, settings, others)
     return scorer_of(fit_weights(bank, checkpoint, start_from), bank, eight_bits)
 
 
@@ -43,7 +49,8 @@ def fit_weights(bank: Bank, checkpoint: Path, start_from: Scorer | None = None) 
     """Go on from the `checkpoint` if there is one, which must have been left by the same data and settings."""
     settings = bank.settings
     with _torch_state(settings):
-        network = ConvNet(len(bank.sounds), len(bank.kinds), settings.channels, settings.width, settings.dropout)
+        sizes = len(bank.sounds), len(bank.kinds), settings.channels, settings.width
+        network = ConvNet(*sizes, settings.dropout, taught=bool(settings.teacher))
         if start_from:
             _inherit(network, bank, start_from)
         _learn(Learner(network, settings), bank, checkpoint)
@@ -51,14 +58,15 @@ def fit_weights(bank: Bank, checkpoint: Path, start_from: Scorer | None = None) 
 
 
 def scorer_of(network: ConvNet, bank: Bank, eight_bits: bool) -> NetScorer:
-    graph = to_onnx(network, bank.front_end)
+    shares = torch.tensor([bank.settings.teacher_shares.get(sound, 0.0) for sound in bank.sounds])
+    graph = to_onnx(network.blended(shares) if bank.settings.teacher else network, bank.front_end)
     if eight_bits:
         rng = np.random.default_rng([bank.settings.seed, 3])
         graph = in_eight_bits(graph, *(make_batch(bank, 4 * bank.settings.batch, rng) for _ in range(2)))
-    encoder = Network(graph, bank.front_end, REACH, tuple(bank.sounds), tuple(bank.kinds))
+    encoder = Network(graph, bank.front_end, REACH, tuple(bank.sounds), tuple(bank.kinds), overlapping=True)
     state = network.state_dict()
-    weights = {name: value.contiguous().numpy() for name, value in state.items() if value.is_floating_point()}
-    return NetScorer(encoder, *_priors_and_sample(Runtime(graph), bank), weights)
+    weights = {name: value.cpu().contiguous().numpy() for name, value in state.items() if value.is_floating_point()}
+    return NetScorer(encoder, np.zeros(len(bank.sounds), np.float32), _sample(Runtime(graph), bank), weights)
 
 
 @contextmanager
@@ -81,7 +89,9 @@ def _inherit(network: ConvNet, bank: Bank, parent: Scorer) -> None:
         raise KaeError("the model to start from must be a network as training left it, from a release after 0.1.0")
     for name, array in parent.weights.items():
         value, layer = torch.tensor(array), name.partition(".")[0]
-        first_shared = int(layer in ("sounds", "kinds"))
+        if layer in ("opinions", "imitator") and not bank.settings.teacher:
+            continue
+        first_shared, layer = int(layer in ("sounds", "opinions", "kinds")), layer.replace("opinions", "sounds")
         fits = name in state and value.shape[first_shared:] == state[name].shape[first_shared:]
         if not fits or parent.encoder.front_end != bank.front_end:
             raise KaeError("the network to start from has another rate, channels or width than the settings")
@@ -97,13 +107,14 @@ def _learn(learner: Learner, bank: Bank, checkpoint: Path) -> None:
     settings, steps = bank.settings, bank.settings.steps
     steps_done = learner.resume(checkpoint)
     losses = []
-    with progress("training the network", steps - steps_done, "step") as advance:
-        for step in range(steps_done, steps):
-            # Seeded by the step, so that a resumed run equals an unbroken one.
-            rng = np.random.default_rng([settings.seed, 1, step])
-            torch.manual_seed(int(rng.integers(1 << 62)))
+    with (
+        progress("training the network", steps - steps_done, "step") as advance,
+        closing(Lessons(bank).course(steps_done)) as lessons,
+    ):
+        for step, lesson in enumerate(lessons, steps_done):
+            torch.manual_seed(int(np.random.default_rng([settings.seed, 4, step]).integers(1 << 62)))
             pace = min((step + 1) / min(WARM_UP_STEPS, steps / 5), 1, (1 - step / steps) / DECAY_SHARE)
-            losses.append(learner.step(make_batch(bank, settings.batch, rng), settings.learning_rate * pace))
+            losses.append(learner.step(lesson, settings.learning_rate * pace))
             if not np.isfinite(losses[-1]):
                 raise KaeError(f"training diverged at step {step + 1}; lower the network's learning_rate")
             if (step + 1) % settings.checkpoint_steps == 0 or step + 1 == steps:
@@ -113,19 +124,17 @@ def _learn(learner: Learner, bank: Bank, checkpoint: Path) -> None:
             advance(1)
 
 
-def _priors_and_sample(runtime: Runtime, bank: Bank) -> tuple[Floats, EmbeddingSample]:
-    """How often training shows each sound, as logarithms, and a sample of the embeddings."""
-    rng = np.random.default_rng([bank.settings.seed, 2])
-    counts = np.full(len(bank.sounds), 10.0)
-    picks = []
+def _sample(runtime: Runtime, bank: Bank) -> EmbeddingSample:
+    """Each row has the sound that is loudest in it."""
+    rng, picks = np.random.default_rng([bank.settings.seed, 2]), []
     for _ in range(-(-bank.settings.sample_rows // SAMPLE_ROWS_PER_EXAMPLE)):
-        counts += np.bincount(make_batch(bank, 1, rng).sounds[0], minlength=len(counts))
-        # Distractors are the most varied sounds, and an added sound is most like them.
         example = make_batch(bank, 1, rng, SAMPLE_DISTRACTOR_SHARES)
-        sounds, kinds = example.sounds[0], example.kinds[0]
+        kinds, effects = example.kinds[0], len(bank.effects)
+        sounds = np.where(
+            (kinds > 0) & (kinds <= effects), kinds - 1, effects + example.sounds[0, :, effects:].argmax(1)
+        )
         (inner,) = runtime.run(["inner"], example.quick[0], example.sharp[0])
-        chances = np.where(kinds > len(bank.effects), 3.0, 1.0)
+        chances = np.where(kinds > 0, 3.0, 1.0) * np.where(example.unlabelled[0], 0.1, 1)
         rows = rng.choice(ROWS, SAMPLE_ROWS_PER_EXAMPLE, replace=False, p=chances / chances.sum())
         picks.append((np.sqrt(inner[rows]), sounds[rows], kinds[rows]))
-    sample = EmbeddingSample.of(*map(np.concatenate, zip(*picks, strict=True)))
-    return np.log(counts / counts.sum()).astype(np.float32), sample
+    return EmbeddingSample.of(*map(np.concatenate, zip(*picks, strict=True)))

@@ -3,20 +3,24 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, linear, mse_loss
 
-from kae.arrays import Floats
+from kae.arrays import Floats, Numbers
 from kae.files import replacing
-from kae.training.network.architecture import ConvNet
-from kae.training.network.examples import Batch
+from kae.training.network.architecture import TEACHER_COLUMNS, ConvNet
+from kae.training.network.lessons import Lesson
 from kae.training.network.optimiser import Muon
 from kae.training.network.settings import NetSettings
 
-KIND_WEIGHT = 0.5
 LABEL_SMOOTHING = 0.02
+TEMPERATURE = 2.0  # of the teacher's logits, since the small ones say much
+
+
+# Of the losses for the sounds and the kinds, and for the teacher's opinions, embeddings and logits.
+LOSS_WEIGHTS = (1.0, 2.0, 0.3, 10.0, 1.0)
+USUAL_LOGIT = -4.0  # of the teacher, at that temperature
 
 
 class Learner:
@@ -38,24 +42,37 @@ class Learner:
         planes = torch.from_numpy(inputs).to(self.device, torch.bfloat16 if self.use_bfloat16 else torch.float32)
         return torch.stack([plane.transpose(1, 2) for plane in planes.unbind(1)], -1).permute(0, 3, 1, 2)
 
-    def step(self, batch: Batch, learning_rate: float) -> float:
+    def step(self, lesson: Lesson, learning_rate: float) -> float:
+        """Gives the loss of the sounds."""
+        batch, network = lesson.batch, self.network
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.use_bfloat16):
-            inner = self.network(self.planes(batch.quick), self.planes(batch.sharp))
-            heads = self.network.sounds(inner), self.network.kinds(inner)
-        sound_loss, kind_loss = (
-            cross_entropy(
-                logits.permute(0, 2, 3, 1).flatten(0, 2).float(),
-                torch.from_numpy(np.ravel(targets)).to(self.device),
-                label_smoothing=LABEL_SMOOTHING,
-            )
-            for logits, targets in zip(heads, (batch.sounds, batch.kinds), strict=True)
-        )
-        self.network.zero_grad()
-        (sound_loss + KIND_WEIGHT * kind_loss).backward()
+            inner = network(self.planes(batch.quick), self.planes(batch.sharp))
+        rows = inner.permute(0, 2, 3, 1).flatten(1, 2).float()  # in this way the gradient keeps the fast layout
+        kinds, true_kinds = _by_row(network.kinds, rows).flatten(0, 1), self._tensor(batch.kinds).flatten()
+        losses = [
+            _summed_cross_entropy(_by_row(network.sounds, rows), *map(self._tensor, (lesson.targets, lesson.weights))),
+            cross_entropy(kinds, true_kinds, label_smoothing=LABEL_SMOOTHING),
+        ]
+        if lesson.taught:
+            losses += self._imitation(rows, *map(self._tensor, lesson.taught))
+        network.zero_grad()
+        torch.stack([weight * loss for weight, loss in zip(LOSS_WEIGHTS, losses, strict=False)]).sum().backward()
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = learning_rate
             optimiser.step()
-        return sound_loss.item()
+        return losses[0].item()
+
+    def _imitation(self, rows: Tensor, opinions: Tensor, embeddings: Tensor, logits: Tensor) -> list[Tensor]:
+        by_patch = rows.unflatten(1, (logits.shape[1], -1)).mean(2)
+        own_embeddings, own_logits = self.network.imitator(by_patch).split(TEACHER_COLUMNS, -1)
+        return [
+            _summed_cross_entropy(_by_row(self.network.opinions, rows), opinions),
+            mse_loss(own_embeddings, embeddings.sqrt()),
+            _summed_cross_entropy(own_logits + USUAL_LOGIT, torch.sigmoid(logits / TEMPERATURE)),
+        ]
+
+    def _tensor(self, array: Numbers) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
 
     def save(self, checkpoint: Path, steps_done: int) -> None:
         with replacing(checkpoint) as draft:
@@ -69,3 +86,12 @@ class Learner:
         for part, state in zip(self._parts, states, strict=True):
             part.load_state_dict(state)
         return int(steps_done)
+
+
+def _by_row(head: nn.Conv2d, rows: Tensor) -> Tensor:
+    return linear(rows, head.weight.flatten(1), head.bias)
+
+
+def _summed_cross_entropy(logits: Tensor, targets: Tensor, weights: Tensor | None = None) -> Tensor:
+    """Over classes that each have a probability of their own."""
+    return binary_cross_entropy_with_logits(logits, targets, weights) * logits.shape[-1]
