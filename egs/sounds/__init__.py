@@ -1,0 +1,1 @@
+"""A network for all the sounds of the vocabulary."""
