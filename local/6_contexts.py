@@ -142,11 +142,11 @@ def save_scores(piece: Path, rows: Floats, annotations: Annotations) -> None:
 
 def restored(pieces: Mapping[Path, T]) -> Iterator[tuple[T, Floats, Annotations]]:
     for piece, task in pieces.items():
-        yield (
-            task,
-            np.load(piece / "rows.npy"),
-            msgspec.json.decode((piece / "annotations.json").read_bytes(), type=Annotations),
+        # As a plain tuple, since msgspec would leave something on this script's class that Slurm's jobs cannot carry.
+        fields = msgspec.json.decode(
+            (piece / "annotations.json").read_bytes(), type=tuple[float, list[Event], list[Event]]
         )
+        yield task, np.load(piece / "rows.npy"), Annotations(*fields)
 
 
 def show(run: Run) -> None:

@@ -28,7 +28,7 @@ def run_batch(work: Work[T], recordings: Sequence[Recording], runner: Runner) ->
     if done:
         log.info("Resuming: %d of %d files are done.", len(done), len(recordings))
     locally = _on_cores if len(missing) > 1 else _alone
-    spread = _on_slurm if runner.cmd == "slurm" else locally
+    spread = _on_slurm if runner.cmd == "slurm" and missing else locally
     with closing(spread(work, missing, runner)) as fresh:
         for recording in recordings:
             yield work.recall(recording) if recording.name in done else next(fresh)
@@ -76,11 +76,11 @@ def _on_cores(work: Work[T], recordings: Sequence[Recording], runner: Runner) ->
 
 
 def _on_slurm(work: Work[T], recordings: Sequence[Recording], runner: Runner) -> Results[T]:
+    """The jobs go out before any result is recalled, since a type that msgspec has restored may not pickle."""
     durations = [_duration(recording, work) for recording in recordings]
     shards = balance(recordings, durations, max(runner.jobs, round(sum(durations) / _SHARD_SECONDS)))
     others = {name: result for answer in runner.map(work.run_shard, shards, "batch") for name, result in answer.items()}
-    for recording in recordings:
-        yield others.get(recording.name) or work.recall(recording)
+    return (others.get(recording.name) or work.recall(recording) for recording in recordings)
 
 
 def _group(sizes: list[int], cores: int) -> Iterator[list[int]]:
