@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kae.arrays import Floats
+from kae.arrays import Floats, sigmoid
 from kae.scorers import Scorer
 from kae.search.grammar import Grammar
 from kae.search.graph import Graph
@@ -48,7 +48,7 @@ class Calibration:
 
     def confidences(self, mean_posteriors: Floats, durations: Floats) -> Floats:
         odds, lengths = self.evidence(mean_posteriors, durations).T
-        return (1 + np.tanh((self.intercept + self.posterior_weight * odds + self.duration_weight * lengths) / 2)) / 2
+        return sigmoid(self.intercept + self.posterior_weight * odds + self.duration_weight * lengths)
 
 
 @dataclass(frozen=True, eq=False)

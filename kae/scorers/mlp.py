@@ -32,9 +32,7 @@ class MlpScorer(EncoderScorer):
     encoder: PerceptronEncoder
     offsets: Floats
     sample: EmbeddingSample
-    lanes: (
-        Ints  # [lane, 2]: how many of the perceptron's outputs are its effects, which come first, and how many in all
-    )
+    lanes: Ints  # [lane, 2]: its outputs for effects, which come first, and its outputs in all
     trust: float
     speech_limits: Floats | None = None  # the log odds of speech beyond which a column cannot beat the background
     gate: Perceptron | None = None  # from a pretrained embedding to (a sound that it does not know, one of its effects)
@@ -52,14 +50,15 @@ class MlpScorer(EncoderScorer):
         for scores, (effect_count, count) in zip(by_lane, self.lanes, strict=True):
             scores = scores + self.offsets[first_output : first_output + count]
             effects, backgrounds = np.split(scores, [effect_count], axis=1)
+            background = backgrounds.max(1, keepdims=True)
             effects += (1 - self.trust) * (log_sum_exp(effects) - effects)
             if self.speech_limits is not None:
                 limits = self.speech_limits[first_effect : first_effect + effect_count]
                 leads = SPEECH_STEEPNESS * (limits - encoding.features[:, -1:])
-                np.minimum(effects, backgrounds.max(1, keepdims=True) + leads, out=effects)
+                np.minimum(effects, background + leads, out=effects)
             if familiar is not None:
-                np.minimum(effects, backgrounds.max(1, keepdims=True) + familiar[:, None], out=effects)
-            columns.append(effects - backgrounds.max(1, keepdims=True) if columns else scores)
+                np.minimum(effects, background + familiar[:, None], out=effects)
+            columns.append(effects - background if columns else scores)
             first_output, first_effect = first_output + count, first_effect + effect_count
         return np.hstack(columns)
 

@@ -13,7 +13,7 @@ import numpy as np
 from kae.arrays import Floats, Ints, as_int32, starts_of
 from kae.search.grammar import Grammar, build_graph
 from kae.search.graph import EPSILON, Graph
-from kae.search.sounds import Sound, Topology, by_column
+from kae.search.sounds import Sound, Topology, by_column, column_owners
 
 REST = "<rest>"
 REST_SECONDS = 2.0  # the expected stay
@@ -44,10 +44,8 @@ def lanes_of(sounds: Sequence[Sound], hop: float) -> list[Lane]:
     numbers = sorted({sound.lane for sound in sounds})
     if numbers != [0]:
         sounds = [*sounds, Sound(REST, True, Topology.single_state(REST_SECONDS / hop), lane=-1)]
-    indices = {sound.name: index for index, sound in enumerate(sounds)}
     # An effect that was removed from a further lane is a part of its rest.
-    counted_as = [REST if s.lane and s.background else s.counts_as or s.name for s in sounds]
-    owners = as_int32(by_column(sounds, [indices[name] for name in counted_as]))
+    owners = as_int32(column_owners([replace(s, counts_as=REST) if s.lane and s.background else s for s in sounds]))
     lanes = []
     for number in numbers:
         members = [index for index, s in enumerate(sounds) if s.lane == number or (number and s.name == REST)]
@@ -81,7 +79,6 @@ def _limited(grammar: Grammar, sounds: Sequence[Sound]) -> Grammar:
     for before, row in grammar.counts.items():
         for after, count in row.items():
             if before in names or after in names:
-                counts.setdefault(before if before in names else others, Counter())[
-                    after if after in names else others
-                ] += count
+                source, target = (name if name in names else others for name in (before, after))
+                counts.setdefault(source, Counter())[target] += count
     return Grammar(groups, {before: dict(row) for before, row in counts.items()})

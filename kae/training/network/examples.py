@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 
 from kae.arrays import Bools, Floats, Ints
 from kae.augment.augmenter import Augmenter
+from kae.augment.transforms import decibels
 from kae.training.network.bank import UNLABELLED, Bank, Pool, Variant
 
 ROWS = 192
@@ -55,7 +56,7 @@ def make_batch(
 
 
 def _power(level_db: float) -> float:
-    return float(10 ** (level_db / 10))
+    return decibels(2 * level_db)
 
 
 class _SpectralMixer(Augmenter):
