@@ -80,14 +80,12 @@ class NetworkFrontEnd:
         quick, sharp = (mel_edges(each.bands + 2, *self.band_range(each))[1:-1] for each in (self.quick, self.sharp))
         return np.concatenate([*[quick] * self.steps, sharp]).astype(np.float32)
 
-    def transposition(self, ratio: float) -> Ints:
-        """For each column, the one to take in its place in order to multiply all frequencies by about `ratio`."""
-        quick, sharp = (
+    def transposition(self, ratio: float) -> list[Ints]:
+        """For each quick and each sharp band, the one to take in its place to multiply frequencies by about `ratio`."""
+        return [
             np.rint(np.interp(hertz / ratio, hertz, np.arange(len(hertz)))).astype(int)
             for hertz in (self.frequencies[: self.quick.bands], self.frequencies[self.quick_columns :])
-        )
-        steps = (quick + step * self.quick.bands for step in range(self.steps))
-        return np.concatenate([*steps, sharp + self.quick_columns])
+        ]
 
     def extract(self, samples: Floats) -> Floats:
         """Band powers as [row, column]. Those of a mixture are nearly the sum of those of its parts."""

@@ -44,9 +44,10 @@ def test_inputs_equal_a_plain_reference():
 def test_a_tone_lands_in_the_columns_of_its_frequency_and_transposes():
     row = FRONT_END.extract(np.sin(2 * np.pi * 1000 * np.arange(16000) / 16000).astype(np.float32))[8]
     assert FRONT_END.row_powers(row) == pytest.approx(0.5, rel=0.02)
-    for hertz, columns in ((1000, row), (1200, row[FRONT_END.transposition(1.2)])):
-        for part in (slice(0, 64), slice(320, 384), slice(384, None)):
-            assert FRONT_END.frequencies[part][columns[part].argmax()] == pytest.approx(hertz, rel=0.05)
+    for ratio in (1, 1.2):
+        quick, sharp = FRONT_END.transposition(ratio)
+        for part, bands in ((slice(0, 64), quick), (slice(320, 384), quick), (slice(384, None), sharp)):
+            assert FRONT_END.frequencies[part][row[part][bands].argmax()] == pytest.approx(1000 * ratio, rel=0.05)
 
 
 def test_the_graph_computes_what_torch_does_and_reaches_as_far_as_it_says():

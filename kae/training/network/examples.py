@@ -9,6 +9,7 @@ from scipy.signal import lfilter
 from kae.arrays import Bools, Floats, Ints
 from kae.augment.augmenter import Augmenter
 from kae.augment.transforms import decibels
+from kae.encoders.spectra import NetworkFrontEnd
 from kae.training.network.bank import UNLABELLED, Bank, Pool, Variant
 
 ROWS = 192
@@ -18,20 +19,20 @@ OPENING_CHANCE = 0.5  # the example is the start of a recording
 ALONE_CHANCE = 0.2  # an opening has no background
 LATE_START_CHANCE = 0.25  # an opening's background starts, or fades in, after digital silence
 ALONE_GAP = 25  # rows of silence, at most, around a clip with no background
-LASTING_CHANCE = 0.35  # one effect goes on, or comes again, all through the example
+LASTING_CHANCE = 0.3  # one effect goes on, or comes again, all through the example
 UNLABELLED_CHANCE = 0.2  # a background or a distractor is audio without labels
 NO_EFFECT_CHANCE = 0.15
 OVERLAP_CHANCE = 0.15  # a second row of effects lies over the first
-COVER_CHANCE = 0.25  # speech or music lies over the effects
-COVER_DB = (-12.0, 12.0)
+COVER_CHANCE = 0.2  # speech or music lies over the effects
+COVER_DB = (-10.0, 12.0)
+OVER_LASTING_CHANCE = 0.6
 OVER_LASTING_DB = (-8.0, 12.0)
 # Each example draws its share of distractors from these: effects come in scenes, with other sounds between.
 DISTRACTOR_SHARES = (0.08, 0.08, 0.08, 0.08, 0.7)
 BURST_CHANCE = 0.3  # a distractor is cut from a background
 GROUP_CHANCE = 0.7
 BLEND_CHANCE = 0.3  # a second clip of the same sound is laid over the first
-DISTORT_CHANCE = 0.5
-TAUGHT_CONTRAST_CHANCE = 0.2
+DRIFT_CHANCE, CONTRAST_CHANCE, TRANSPOSITION_CHANCE = 0.5, 0.3, 0.5
 COMPRESSION_CHANCE, CODEC_CHANCE = 0.3, 0.2
 EQUALISER_DB = 5.0
 
@@ -53,6 +54,15 @@ def make_batch(
         _SpectralMixer(bank, rng, share).finish() for share in rng.choice(distractor_shares or DISTRACTOR_SHARES, size)
     ]
     return Batch(*(np.stack(part) for part in zip(*examples, strict=True)))
+
+
+def transposed(batch: Batch, front_end: NetworkFrontEnd, rng: np.random.Generator) -> Batch:
+    """Some of the examples at another pitch. Their powers stay as they are, since a teacher mishears doubled bands."""
+    quick, sharp = batch.quick.copy(), batch.sharp.copy()
+    for example in np.flatnonzero(rng.random(len(quick)) < TRANSPOSITION_CHANCE):
+        for planes, bands in zip((quick, sharp), front_end.transposition(1.2 ** rng.uniform(-1, 1)), strict=True):
+            planes[example] = planes[example].take(bands, -1)
+    return replace(batch, quick=quick, sharp=sharp)
 
 
 def _power(level_db: float) -> float:
@@ -92,8 +102,8 @@ class _SpectralMixer(Augmenter):
         low, high = self.bank.settings.snr_db if self.chance(0.8) else self.pick(((15, 25), (25, 40), (-10, 0)))
         for _ in range(1 + self.chance(OVERLAP_CHANCE)):
             self._lay_foreground(int(self.rng.integers(self.rows - ROWS + 40)), (low, high))
-        if self.chance(COVER_CHANCE / 2):
-            self._lay_cover(_power(low))
+        if self.chance(COVER_CHANCE):
+            self._lay_cover(_power((low + high) / 2))
 
     def _lay_lasting(self) -> None:
         """One sound from the start, as real recordings mostly hold it: a steady one unbroken, a short one repeated."""
@@ -106,7 +116,7 @@ class _SpectralMixer(Augmenter):
             row += variant.active.sum() < 3
         if self.beds and self.chance(0.75):
             self._lay_background(_power(self.rng.uniform(-35, -5)))
-        if self.chance(0.4):
+        if self.chance(OVER_LASTING_CHANCE):
             self._lay_foreground(int(self.rng.integers(self.rows - 40)), OVER_LASTING_DB, 15)
         if self.chance(COVER_CHANCE):
             self._lay_cover(1.0)
@@ -198,15 +208,13 @@ class _SpectralMixer(Augmenter):
         return replace(bed, powers=bed.powers[part], active=bed.active[part])
 
     def _distort(self, variant: Variant) -> Variant:
-        """At times move the pitch alone, let the level drift, or change the contrast of the spectrogram."""
-        powers, is_taught = variant.powers, bool(self.bank.settings.teacher)
-        if not is_taught and self.chance(DISTORT_CHANCE):  # a teacher mishears the doubled bands
-            powers = powers.take(self.front_end.transposition(1.2 ** self.rng.uniform(-1, 1)), 1)
-        if self.chance(DISTORT_CHANCE):
+        """At times let the level drift, or change the contrast of the spectrogram."""
+        powers = variant.powers
+        if self.chance(DRIFT_CHANCE):
             knots = self.rng.normal(0, 0.6, len(powers) // 20 + 2)
             drift = np.interp(np.arange(len(powers)) / 20, np.arange(len(knots)), knots)
             powers = powers * np.exp(drift, dtype=np.float32)[:, None]
-        if self.chance(TAUGHT_CONTRAST_CHANCE if is_taught else DISTORT_CHANCE):
+        if self.chance(CONTRAST_CHANCE):
             powers = (powers + 1e-15) ** self.rng.uniform(0.9, 1.15)
         if powers is variant.powers:
             return variant

@@ -1,10 +1,11 @@
 """What the network is to say of a batch: its labels and, where there is a teacher, what that hears in it."""
 
+from collections import deque
 from collections.abc import Generator
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ import numpy as np
 from kae.arrays import Floats, as_float32, sigmoid
 from kae.errors import check_known
 from kae.training.network.bank import Bank
-from kae.training.network.examples import Batch, make_batch
+from kae.training.network.examples import Batch, make_batch, transposed
 
 # The teacher's probabilities are low even for plain sounds, so its logits are raised and steepened to serve as labels.
 TEACHER_SHIFT, TEACHER_STEEPNESS = 0.5, 1.5
@@ -60,19 +61,24 @@ class Lessons:
         A second thread makes them ahead, while the network learns.
         """
         settings = self.bank.settings
-        numbers = [self._number(step) for step in range(first, settings.steps)]
+
+        @lru_cache(4 * REPEAT_AFTER)
+        def numbered(number: int) -> Lesson:
+            return self.make(np.random.default_rng([settings.seed, 1, number]))
+
+        def of_step(step: int) -> Lesson:
+            lesson, rng = numbered(self._number(step)), np.random.default_rng([settings.seed, 5, step])
+            return replace(lesson, batch=transposed(lesson.batch, self.bank.front_end, rng))
+
         with ThreadPoolExecutor(1) as pool:
-
-            @lru_cache(4 * REPEAT_AFTER)
-            def order(number: int) -> Future[Lesson]:
-                return pool.submit(self.make, np.random.default_rng([settings.seed, 1, number]))
-
-            for place in range(len(numbers)):
-                now, *_ = map(order, numbers[place : place + LESSONS_AHEAD])
-                yield now.result()
+            ordered = (pool.submit(of_step, step) for step in range(first, settings.steps))
+            waiting = deque(islice(ordered, LESSONS_AHEAD))
+            while waiting:
+                yield waiting.popleft().result()
+                waiting.extend(islice(ordered, 1))
 
     def _number(self, step: int) -> int:
-        """The teacher takes about as long as a step, so each of its lessons comes twice."""
+        """The teacher takes about as long as a step, so each of its lessons comes twice, at two pitches."""
         if not self.teacher:
             return step
         number, is_repeat = divmod(step, 2)
