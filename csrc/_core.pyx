@@ -7,7 +7,7 @@ import numpy as np
 
 from libc.math cimport INFINITY, expf
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport INT32_MAX, int32_t
+from libc.stdint cimport INT32_MAX, int8_t, int16_t, int32_t
 
 
 cdef extern from "search.h" nogil:
@@ -53,6 +53,7 @@ cdef extern from "search.h" nogil:
         int (*best_gaussians)(const kae_gaussians *, const float *, ptrdiff_t, int32_t *) noexcept nogil
         int (*accumulate)(const kae_gaussians *, const float *, const float *, ptrdiff_t, double *,
                           double *) noexcept nogil
+        void (*byte_dots)(const int8_t *, ptrdiff_t, int, const int16_t *, float, float *) noexcept nogil
 
     ctypedef struct kae_search:
         const kae_kernels *kernels
@@ -63,6 +64,7 @@ cdef extern from "search.h" nogil:
         double score
 
     const kae_kernels *kae_available_kernels(int)
+    bint kae_sums_bytes_exactly()
     int kae_forward_backward(const float *, ptrdiff_t, int, const double *, const double *, float *, double *, double *)
     int kae_search_open(kae_search *, int)
     void kae_search_close(kae_search *)
@@ -87,6 +89,10 @@ def instruction_sets():
     while kae_available_kernels(len(names)):
         names.append(kae_available_kernels(len(names)).name.decode())
     return names
+
+
+def sums_bytes_exactly():
+    return kae_sums_bytes_exactly()
 
 
 def instruction_set():
@@ -153,6 +159,14 @@ def band_powers(const float[::1] samples not None, const float[::1] window not N
         status = kernels.band_powers(&signal, &out[0, 0])
     checked(status)
     return result
+
+
+def byte_dots(const int8_t[:, ::1] rows not None, const int16_t[::1] weights not None, float scale,
+              float[::1] out not None):
+    require(1 <= rows.shape[1] == weights.shape[0] < 512, "the weights fit no row, or their sum could overflow")
+    require(rows.shape[0] == out.shape[0], "the output does not fit the rows")
+    with nogil:
+        kernels.byte_dots(&rows[0, 0], rows.shape[0], rows.shape[1], &weights[0], scale, &out[0])
 
 
 def classic_features(const float[::1] samples not None, const float[::1] window not None, int hop,

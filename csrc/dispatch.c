@@ -13,3 +13,11 @@ const kae_kernels *kae_available_kernels(int index) {
 #endif
     return index == 0 ? &kae_portable : NULL;
 }
+
+int kae_sums_bytes_exactly(void) {
+#ifdef __x86_64__
+    return __builtin_cpu_supports("avx512vnni") != 0;
+#else
+    return 1;
+#endif
+}

@@ -71,10 +71,15 @@ typedef struct {
     void (*follow_epsilons)(const kae_graph *graph, kae_tokens *tokens);
     /* Takes one frame, and returns the best score, which it has subtracted from all. */
     float (*viterbi_step)(const kae_graph *graph, kae_tokens *tokens, const float *scores, int32_t *back);
+    /* Each row's sum of products with the weights, times `scale`. */
+    void (*byte_dots)(const int8_t *rows, ptrdiff_t count, int width, const int16_t *weights, float scale, float *out);
 } kae_kernels;
 
 /* The builds that this processor can run, fastest first; NULL past the last. */
 const kae_kernels *kae_available_kernels(int index);
+
+/* Whether the processor's quickest sums of 8-bit products cannot overflow, as they can on x86 without VNNI. */
+int kae_sums_bytes_exactly(void);
 
 /* Posteriors of one sequence, which may end in any state. Adds expected transitions to `counts`. */
 int kae_forward_backward(const float *scores, ptrdiff_t frames, int states, const double *initial,

@@ -9,13 +9,18 @@ from .corpus import Clip as Clip
 from .corpus.reading import read_training_data as read_training_data
 from .detection.detector import Detector as Detector
 from .detection.detector import LiveStream as LiveStream
+from .encoders.yamnet.weights import fetch as fetch
 from .errors import KaeError as KaeError
 from .events import Event as Event
+from .index.building import build_index as build_index
+from .index.folder import Index as Index
+from .index.query import Excerpt as Excerpt
 from .labels import read_labels as read_labels
 from .labels import read_regions as read_regions
 from .labels import write_labels as write_labels
 from .model import load_model as load_model
 from .model import save_model as save_model
+from .review.opening import serve_review as serve_review
 from .scoring import score as score
 from .segmentation.segmenter import Segmenter as Segmenter
 from .training.classifier import train_classifier as train_classifier
@@ -23,5 +28,6 @@ from .training.contexts.recordings import train_contexts as train_contexts
 from .training.detector import train as train
 from .training.editing import add_sound as add_sound
 from .training.editing import remove_sound as remove_sound
+from .training.learning import learn as learn
 
 __version__: str

@@ -32,3 +32,8 @@ def log_sum_exp(values: Floats) -> Floats:
 
 def sigmoid(log_odds: Floats) -> Floats:
     return (1 + np.tanh(log_odds / 2)) / 2
+
+
+def affine(inputs: Floats, layer: Floats) -> Floats:
+    """`layer` is [inputs + 1, outputs], with its biases in the last row."""
+    return inputs @ layer[:-1] + layer[-1]

@@ -25,8 +25,15 @@ TUNING_CODE = (
 def inputs(run: Run) -> Inputs:
     spans = ["conf.features"] if run.trainer.learns_from_features else []
     return Inputs(
-        settings=["parents", "conf.lanes", f"conf.{run.acoustic}", f"conf.tuning.{run.acoustic}", *spans],
-        code=[*run.trainer.code, *TUNING_CODE, "training/trainers.py"],
+        settings=[
+            "parents",
+            "conf.lanes",
+            "conf.unknown",
+            f"conf.{run.acoustic}",
+            f"conf.tuning.{run.acoustic}",
+            *spans,
+        ],
+        code=[*run.trainer.code, *TUNING_CODE, "training/gates.py", "training/trainers.py"],
     )
 
 

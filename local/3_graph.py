@@ -13,7 +13,7 @@ from kae.model import load_model, save_model
 from kae.model.kaldi import write_for_kaldi
 from kae.recipe.run import Run
 from kae.recipe.stage import Inputs, run_stage
-from kae.training.trainers import configured
+from kae.training.configuring import configured
 
 
 def inputs(run: Run) -> Inputs:

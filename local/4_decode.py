@@ -4,16 +4,17 @@ Leaves `events.tsv` and `ali.scp` in `ACOUSTIC/decode` and `ACOUSTIC/decode_dev`
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from kae.arrays import Ints
+from kae.arrays import Floats, Ints
+from kae.audio import Source, open_audio
 from kae.data.archives import read_scp, write_archive
 from kae.detection.decoder import Decoder, EventStream
-from kae.detection.windows import score_blocks
+from kae.detection.windows import score_audio, score_blocks
 from kae.events import Event, in_time_order
 from kae.labels import read_labels, write_labels
 from kae.model import load_model
@@ -31,7 +32,13 @@ def decode(run: Run, scratch: Path) -> Iterator[Path]:
     for name in filter(run.has, dict.fromkeys([run.evaluated, "dev"])):
         model, folder = run.folder / ("heldout" if name == "dev" else "model"), run.decoded(name)
         write_scores = run.conf.output.frame_scores and name == run.evaluated
-        job = partial(decode_shard, model, run.features(name), write_scores)
+        job = partial(
+            decode_shard,
+            model,
+            run.features(name),
+            {e.name: e.audio for e in run.sets[name]().recordings},
+            write_scores,
+        )
         shards = run_shards(
             run, job, read_durations(run.features(name)), folder / "shards", scratch, f"decoding {name}"
         )
@@ -48,15 +55,22 @@ def decode(run: Run, scratch: Path) -> Iterator[Path]:
         yield folder
 
 
-def decode_shard(folder: Path, features: Path, write_scores: bool, shard: Shard) -> None:
+def decode_shard(folder: Path, features: Path, audio: Mapping[str, Source], write_scores: bool, shard: Shard) -> None:
+    def scored(key: str) -> Iterator[Floats]:
+        if not model.gates:
+            yield from score_blocks(scorer, archive[key])
+            return
+        with open_audio(audio[key], scorer.rate) as blocks:  # the archive lacks what gates hear
+            yield from score_audio(scorer, blocks)
+
     model = load_model(folder)
-    scorer, archive, durations = model.scorer, read_scp(features / "feats.scp"), read_durations(features)
+    scorer, archive, durations = model.gated_scorer, read_scp(features / "feats.scp"), read_durations(features)
     decoder = Decoder(model, labels=model.effects, backgrounds=True)  # so that every lane is aligned
     events, reported, alignments = dict[str, list[Event]](), set(model.reported), defaultdict(list)
     for key in shard.keys:
         paths: dict[int, list[Ints]] = {}
         stream = EventStream(decoder, paths)
-        found = [event for scores in score_blocks(scorer, archive[key]) for event in stream.push(scores)]
+        found = [event for scores in scored(key) for event in stream.push(scores)]
         events[key] = in_time_order(event for event in found + stream.finish(durations[key]) if event.label in reported)
         for index, path in paths.items():
             alignments[index].append((key, np.concatenate(path) + 1))  # the graph's input labels
@@ -65,7 +79,7 @@ def decode_shard(folder: Path, features: Path, write_scores: bool, shard: Shard)
         write_archive(shard.file(f"{stem}.ark"), shard.file(f"{stem}.scp"), alignments[index])
     write_labels(shard.file("events.json"), events, force=True)
     if write_scores:
-        scores = ((key, decoder.padded(np.concatenate(list(score_blocks(scorer, archive[key]))))) for key in shard.keys)
+        scores = ((key, decoder.padded(np.concatenate(list(scored(key))))) for key in shard.keys)
         write_archive(shard.file("scores.ark"), shard.file("scores.scp"), scores)
 
 

@@ -1,7 +1,7 @@
 """Stage 6: learn contexts from what the held-out detector finds, put them into the model, and score every engine.
 
 Leaves the scores in `ACOUSTIC/contexts`. The frame scores stay in `ACOUSTIC/context_frames` for the next run, since
-only stage 2 and the mixing change them.
+only stage 2, the teacher's shares and the mixing change them.
 """
 
 import math
@@ -51,7 +51,8 @@ def infer(run: Run, scratch: Path) -> Iterator[Path]:
     heldout = load_model(run.folder / "heldout")
     check_labels(heldout, run.conf.contexts, contexts)
 
-    key = digest(result_of(run, 2), run.conf.context_mixing, code_digest(["scorers", "detection", "contexts/engines"]))
+    settings = run.conf.context_mixing, run.conf.reporting.teacher_shares
+    key = digest(result_of(run, 2), settings, code_digest(["scorers", "detection", "contexts/engines"]))
     with scratch_folder(run.folder / "context_frames", key, keep=True) as kept, replacing(folder) as draft:
         decoded = [*decode_set(run, "dev", "heldout", kept), *decode_further_soundtracks(run, kept)]
         trained = fit_contexts(heldout, decoded, run.conf.contexts)
@@ -90,7 +91,7 @@ class Annotations(NamedTuple):
 
 def decode_set(run: Run, name: str, model: str, kept: Path) -> list[Decoded]:
     pieces = {kept / name / each.name: each for each in run.sets[name]().recordings}
-    run.runner.map_once(partial(score_recording, Detector(run.folder / "trained" / model)), pieces, f"scoring {name}")
+    run.runner.map_once(partial(score_recording, Detector(run.folder / model)), pieces, f"scoring {name}")
     scorer = FrameScorer(Detector(run.folder / model), with_frames=True)
     return [Decoded(each, scorer.whole(rows, annotations.duration)) for each, rows, annotations in restored(pieces)]
 
@@ -102,7 +103,7 @@ def decode_further_soundtracks(run: Run, kept: Path) -> list[Decoded]:
         for number in range(count):
             pieces[kept / "mixed" / str(len(pieces))] = PlannedMix(number % 2, quiet, 60 * minutes / count, number)
     if not all(piece.exists() for piece in pieces):
-        detector = Detector(run.folder / "trained/heldout")
+        detector = Detector(run.folder / "heldout")
         halves = hold_out(held_out_clips(run, detector.rate), 0.5, run.conf.development.seed + 1)
         run.runner.map_once(partial(score_mix, detector, run.conf, halves), pieces, "scoring further soundtracks")
     scorer, decoded = FrameScorer(Detector(run.folder / "heldout"), with_frames=True), []

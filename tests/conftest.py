@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from kae import _core
+from kae import _core, fetch
 from kae.audio import write_audio
 from kae.cli import main
 from kae.corpus import DataSet, LabelledRecording
@@ -59,6 +59,25 @@ def shared():
     return folder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """No test touches the user's cache, and none can download: the address is one that names no host."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KAE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("KAE_YAMNET_URL", "http:///no-download-in-tests")
+        yield
+
+
+@pytest.fixture(scope="session")
+def yamnet_file(shared):
+    return shared / "teacher/yamnet.tflite"
+
+
+@pytest.fixture(scope="session")
+def fetched(own_cache, yamnet_file):
+    return fetch(yamnet_file)
+
+
 @pytest.fixture(scope="session")
 def kaldi():
     """Gives the path of a Kaldi or OpenFst program."""
@@ -68,6 +87,15 @@ def kaldi():
         return path or pytest.skip(f"needs {program}; .ci/install-kaldi installs it")
 
     return find
+
+
+@pytest.fixture(scope="session")
+def browser():
+    chromium = shutil.which("chromium") or pytest.skip("needs chromium, which Debian has as a package")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
@@ -92,6 +120,24 @@ def every_instruction_set(request):
     _core.use_instruction_set(request.param)
     yield
     _core.use_instruction_set(before)
+
+
+@pytest.fixture(scope="session")
+def archive(tmp_path_factory):
+    """Three recordings of faint noise, each with warbles at 3 and 14 s and a rasp at 9 s, and a clip of each sound."""
+    folder, rate = tmp_path_factory.mktemp("archive"), 16000
+    time = np.arange(rate) / rate
+    for seed, name in enumerate(["tapes/a.wav", "tapes/b.wav", "tapes/deep/<b>c.flac"]):
+        rng, pitch = np.random.default_rng(seed), 1 + seed / 30
+        warble = 0.2 * np.sin(2 * np.pi * 1900 * pitch * time + 25 * np.sin(2 * np.pi * 11 * time))
+        rasp = 0.2 * rng.normal(size=rate) * (np.sin(2 * np.pi * 17 * pitch * time) > 0.5)
+        samples = np.convolve(rng.normal(0, 0.001, 20 * rate), np.ones(8), "same")
+        for onset, sound in ((3, warble), (9, rasp), (14, warble)):
+            samples[onset * rate :][:rate] += sound
+        write_audio(folder / name, samples, rate)
+    write_audio(folder / "warble.wav", warble, rate)
+    write_audio(folder / "rasp.wav", rasp, rate)
+    return folder
 
 
 class Toy:

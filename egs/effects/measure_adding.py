@@ -18,8 +18,8 @@ from kae.scoring import frame_scores, table_text
 from kae.training.editing import add_sound, editable_scorer
 
 KINDS = {
-    "among the training noise": ("dog", "rooster", "church_bells", "chainsaw", "crying_baby"),
-    "never heard": ("glass_breaking", "clock_alarm"),
+    "known already": ("dog", "cat"),
+    "among the training noise": ("hand_saw", "can_opening", "water_drops", "brushing_teeth", "mouse_click"),
 }
 
 
@@ -55,8 +55,10 @@ def main() -> None:
     encoded_clips = encode(model, (audio / name for name in tested))
     encoded_streams, reference = encode(model, map(Path, media_files(streams))), read_labels(streams / "events.tsv")
 
+    key = {event.label for events in reference.values() for event in events}
+
     def effects_f1(tried: Model) -> float:
-        return frame_scores(reference, detect(tried, encoded_streams), labels=model.effects, allow_absent=True).macro.f1
+        return frame_scores(reference, detect(tried, encoded_streams), labels=key).macro.f1
 
     before, results = effects_f1(model), {}
     for sound in (sound for sounds in KINDS.values() for sound in sounds):

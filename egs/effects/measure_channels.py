@@ -71,7 +71,11 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=600, help="of each stream")
     parser.add_argument("--only", default="", help="a word in the names of the layouts to measure")
     args = parser.parse_args()
-    folder, detector, rng = args.corpus / "streams" / args.split, CountingDetector(), np.random.default_rng(0)
+    folder, detector, rng = (
+        args.corpus / "streams" / args.split,
+        CountingDetector(labels="key"),
+        np.random.default_rng(0),
+    )
     labels, length = read_labels(folder / "events.tsv"), args.seconds * RATE
 
     def clips(pattern: str) -> Floats:

@@ -11,6 +11,7 @@ from kae.classification.examples import ClipFeatures
 from kae.classification.features import FEATURE_SETS, RATE, FeatureSet
 from kae.classification.rules import PUBLISHED_KINDS, Kind
 from kae.jobs import Runner
+from kae.model.folder import foundation
 from kae.recipe.sets import DataSet
 from kae.scoring import table_text
 from kae.training.classifier import TrainingSet, fit_classifier
@@ -43,7 +44,7 @@ def _outcomes(
 ) -> list[list[list[bool]]]:
     """Whether each clip was right, by system and tested part."""
     kinds = {kind for system in systems for kind in system.kinds}
-    sets = [TrainingSet.of(part.clips(RATE), features, kinds) for part in parts]
+    sets = [TrainingSet.of(part.clips(RATE), features, foundation() if "net-svm" in kinds else None) for part in parts]
     outcomes: list[list[list[bool]]] = [[] for _ in systems]
     for index in tested:
         train, test = _joined(sets[:index] + sets[index + 1 :]), sets[index]

@@ -16,6 +16,14 @@ def vocabulary(corpus: Path) -> list[dict[str, str]]:
     return read_rows(corpus / "sounds/vocabulary.tsv")
 
 
+def key_effects(corpus: Path) -> list[str]:
+    return [row["sound"] for row in vocabulary(corpus) if row["family"] == "key"]
+
+
+def esc50_sounds(corpus: Path) -> list[str]:
+    return [row["sound"] for row in vocabulary(corpus) if row["esc50"]]
+
+
 def listed_clips(corpus: Path, split: str) -> list[tuple[Path, str, str]]:
     """The path, label and source of each."""
     clips = [
@@ -30,3 +38,16 @@ def listed_clips(corpus: Path, split: str) -> list[tuple[Path, str, str]]:
         for row in read_rows(corpus / "esc50/meta/esc50.csv")
         if row["fold"] in ESC50_FOLDS[split]
     ]
+
+
+def commercial_clips(corpus: Path) -> list[tuple[Path, str, str]]:
+    """The training clips whose licence allows commercial use."""
+    rows = read_rows(corpus / "sounds/manifest.tsv")
+    allowed = {corpus / "sounds" / row["path"] for row in rows if row["commercial"] == "yes"}
+    return [clip for clip in listed_clips(corpus, "train") if clip[0] in allowed]
+
+
+def audioset_classes(corpus: Path) -> dict[str, list[str]]:
+    """Those that mean each sound."""
+    named = {row["sound"]: row["audioset"].split("; ") for row in vocabulary(corpus)}
+    return named | {"speech": ["Speech"], "music": ["Music"]}

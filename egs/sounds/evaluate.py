@@ -1,92 +1,49 @@
-"""Measures a model on real recordings, and on overlapping, covered and lasting sounds made from the test clips."""
+"""Measures a model on real recordings, on the test clips and streams, and on hard cases made from those clips."""
 
 import argparse
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import product
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
+import kae
 from kae.arrays import Floats
-from kae.audio import read_audio
-from kae.augment.clips import active_spans
-from kae.augment.transforms import decibels
+from kae.audio import media_files, read_audio
 from kae.detection.detector import Detector
 from kae.events import Event
 from kae.scoring import table_text
 from kae.spans.events import covered
-from sounds.clips import listed_clips, read_rows, vocabulary
+from sounds.clips import esc50_sounds, key_effects, listed_clips
+from sounds.hard_cases import LASTING, RATE, Case, Clips, looped, overlaps, under_speech
+from sounds.real_clips import JUDGED, RealClip, precision_recall_f1, real_clips
 
-RATE = 16000
-JUDGED_IN_THE_WILD = ("alarm", "baby_cry", "bird", "engine", "glass", "gun_shot", "laughter", "siren", "water")
-SUDDEN, STEADY = ("gun_shot", "explosion", "laughter"), ("siren", "helicopter", "applause")
-LASTING = ("applause", "car_racing", "helicopter", "plane", "siren")
 MIXTURES = 30  # of each pair, and of each effect under speech
-MIXTURE_SECONDS, ONSET, LONGEST_SOUND = 12, 4, 5
-
-Clips = Mapping[str, Sequence[Floats]]
 
 
-def at_level(samples: Floats, level_db: float = -26.0) -> Floats:
-    """A clip's level is the RMS of its louder half, in steps of 20 ms."""
-    step = RATE // 50
-    powers = np.sort(np.square(np.pad(samples, (0, -len(samples) % step))).reshape(-1, step).mean(1))
-    return samples * decibels(level_db) / float(np.sqrt(powers[len(powers) // 2 :].mean()) + 1e-10)
-
-
-def trimmed(samples: Floats) -> Floats:
-    spans = active_spans(samples, RATE)
-    return samples[spans[0][0] : spans[-1][1]]
-
-
-def laid_over(bed: Floats, sound: Floats, gain_db: float = 0.0) -> tuple[Floats, Event]:
-    """The mixture, and the span of the sound."""
-    mixture, sound = at_level(np.resize(bed, MIXTURE_SECONDS * RATE)), trimmed(sound)[: LONGEST_SOUND * RATE]
-    mixture[ONSET * RATE :][: len(sound)] += at_level(sound) * decibels(gain_db)
-    return mixture, Event(ONSET, ONSET + len(sound) / RATE, "")
-
-
-def is_found(label: str, span: Event, events: Sequence[Event]) -> bool:
-    return bool(covered([span], [event for event in events if event.label == label])[0])
-
-
-def in_turn(clips: Sequence[Floats], seed: int) -> Iterator[Floats]:
-    yield from (
-        clips[index] for index in np.resize(np.random.default_rng(seed).permutation(len(clips)), MIXTURES).tolist()
-    )
-
-
-def report_overlaps(detector: Detector, clips: Clips) -> None:
-    both = defaultdict(list)
-    for seed, (sudden, steady) in enumerate(product(SUDDEN, STEADY)):
-        for sound, bed in zip(in_turn(clips[sudden], seed), in_turn(clips[steady], seed), strict=True):
-            mixture, span = laid_over(trimmed(bed), sound)
-            events = detector.detect(mixture, RATE)
-            both[sudden, steady].append(is_found(sudden, span, events) and is_found(steady, span, events))
-    print(f"Both found during the overlap, at the same level: {np.mean([*both.values()]):.1%}")
-    print("  " + ", ".join(f"{one} over {other} {np.mean(found):.0%}" for (one, other), found in both.items()))
-
-
-def report_under_speech(detector: Detector, clips: Clips, key: Collection[str]) -> None:
+def report_found(title: str, detector: Detector, cases: Iterable[Case]) -> None:
     found = defaultdict(list)
-    for seed, label in enumerate(key):
-        for sound, speech in zip(in_turn(clips[label], seed), in_turn(clips["speech"], seed), strict=True):
-            mixture, span = laid_over(trimmed(speech), sound, -9)
-            found[label].append(is_found(label, span, detector.detect(mixture, RATE)))
-    print(f"Effects found 9 dB under speech: {np.mean([*found.values()]):.1%}")
-    print("  " + ", ".join(f"{label} {np.mean(own):.0%}" for label, own in found.items()))
+    for samples, events in cases:
+        shared = covered(events, detector.detect(samples, RATE), same_label=True)
+        found[" over ".join(event.label for event in events)].append(shared.all())
+    print(f"{title}: {np.mean([*found.values()]):.1%}")
+    print("  " + ", ".join(f"{name} {np.mean(own):.0%}" for name, own in found.items()))
 
 
 def report_lasting(detector: Detector, clips: Clips) -> None:
-    def share_found(label: str, seconds: int) -> float:
-        looped = (np.resize(trimmed(clip), seconds * RATE) for clip in clips[label])
-        events = (event for samples in looped for event in detector.detect(samples, RATE) if event.label == label)
-        return sum(event.duration for event in events) / seconds / len(clips[label])
+    def found(label: str, seconds: int) -> list[list[Event]]:
+        cases = (looped(clip, label, seconds) for clip in clips[label])
+        return [[e for e in detector.detect(case.samples, RATE) if e.label == label] for case in cases]
 
-    shares = {label: (share_found(label, 60), share_found(label, 5)) for label in LASTING}
+    def share(lists: Sequence[Sequence[Event]], seconds: int) -> float:
+        return sum(event.duration for events in lists for event in events) / seconds / len(lists)
+
+    long = {label: found(label, 60) for label in LASTING}
+    shares = {label: (share(long[label], 60), share(found(label, 5), 5)) for label in LASTING}
     print(f"Time found of 60 s, against 5 s, at worst: {min(long / short for long, short in shares.values()):.0%}")
     print("  " + ", ".join(f"{label} {long:.0%} against {short:.0%}" for label, (long, short) in shares.items()))
+    counts = [len(events) for lists in long.values() for events in lists if events]
+    print(f"  of the minutes in which it is found, {np.mean(np.equal(counts, 1)):.0%} are one event")
 
 
 def report_false_time(detector: Detector, clips: Clips, key: Collection[str]) -> None:
@@ -96,32 +53,38 @@ def report_false_time(detector: Detector, clips: Clips, key: Collection[str]) ->
     print(f"Speech and music called any other sound: {called * RATE / sum(map(len, beds)):.2%}")
 
 
-def precision_recall_f1(said: Sequence[bool], present: Sequence[bool]) -> tuple[float, float, float]:
-    hits = int(np.logical_and(said, present).sum())
-    return hits / max(1, sum(said)), hits / max(1, sum(present)), 2 * hits / max(1, sum(said) + sum(present))
-
-
-def report_sounds(detector: Detector, clips: Clips) -> None:
-    heard = [(label, {e.label for e in detector.detect(clip, RATE)}) for label, own in clips.items() for clip in own]
+def report_clips(detector: Detector, corpus: Path) -> None:
+    paths, labels = zip(*((path, label) for path, label, _ in listed_clips(corpus, "test")), strict=True)
+    heard = [{event.label for event in detector.detect(path)} for path in paths]
+    said = {name: np.array([name in own for own in heard]) for name in detector.model.reported}
+    present = {name: np.array(labels) == name for name in said}
     rows = [["test clips of", "number", "precision", "recall"]]
-    for name in detector.model.reported:
-        ratios = precision_recall_f1([name in said for _, said in heard], [label == name for label, _ in heard])
-        rows.append([name, str(len(clips.get(name, ()))), *(f"{ratio:.2f}" for ratio in ratios[:2])])
+    for name in said:
+        rows.append(
+            [name, str(present[name].sum()), *(f"{r:.2f}" for r in precision_recall_f1(said[name], present[name])[:2])]
+        )
     print(table_text(rows))
+    esc = np.array([path.is_relative_to(corpus / "esc50") for path in paths])
+    f1 = [precision_recall_f1(said[n][esc], present[n][esc])[2] if n in said else 0 for n in esc50_sounds(corpus)]
+    print(f"ESC-50, fold 4: clip F1 {np.mean(f1):.3f} over {len(f1)} sounds")
 
 
-def report_wild(detector: Detector, listing: Path, folder: Path, key: Collection[str]) -> None:
-    clips = [
-        (set(row["present"].split()), set(row["absent"].split()), {e.label for e in detector.detect(path)})
-        for row in read_rows(listing)
-        for path in [folder / f"{row['clip']}.flac"]
-    ]
-    ratios = {}
-    for name in JUDGED_IN_THE_WILD:
-        judged = [(name in said, name in present) for present, absent, said in clips if name in present | absent]
-        ratios[name] = precision_recall_f1(*zip(*judged, strict=True))
-    false_clips = [not said.isdisjoint(key) for _, absent, said in clips if absent.issuperset(key)]
-    print(f"Real clips: F1 {np.mean([f1 for *_, f1 in ratios.values()]):.3f}, false clips {np.mean(false_clips):.1%}")
+def report_streams(detector: Detector, folder: Path, key: Collection[str]) -> None:
+    detected = {Path(path).name: detector.detect(path) for path in media_files(folder)}
+    scores = kae.score(kae.read_labels(folder / "events.tsv"), detected, labels=key)
+    print(f"Test streams: frame F1 {scores.frame.macro.f1:.3f}, event F1 {scores.event.macro.f1:.3f}")
+
+
+def report_real(detector: Detector, clips: Sequence[RealClip], key: Collection[str]) -> None:
+    heard, ratios = [{event.label for event in detector.detect(clip.path)} for clip in clips], {}
+    for name in JUDGED:
+        judged = [
+            (name in said, name in clip.present) for clip, said in zip(clips, heard, strict=True) if clip.judges(name)
+        ]
+        ratios[name] = precision_recall_f1(*np.transpose(judged))
+    false_clips = [not said.isdisjoint(key) for clip, said in zip(clips, heard, strict=True) if clip.lacks_all(key)]
+    f1 = np.mean([f1 for *_, f1 in ratios.values()])
+    print(f"Real clips, on which kae's own models were tuned: F1 {f1:.3f}, false clips {np.mean(false_clips):.1%}")
     rows = [[name, *(f"{ratio:.2f}" for ratio in own)] for name, own in ratios.items()]
     print(table_text([["real clips of", "precision", "recall", "F1"], *rows]))
 
@@ -129,20 +92,21 @@ def report_wild(detector: Detector, listing: Path, folder: Path, key: Collection
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="the folder that holds effects, sounds, esc50 and wild")
-    parser.add_argument("--model", type=Path, help="a model folder (default: the shipped model)")
+    parser.add_argument("--model", help="a folder, wide or yamnet (default: the shipped model)")
     parser.add_argument("--wild", type=Path, help="the folder into which the real clips were gathered")
     args = parser.parse_args()
-    detector, key = Detector(args.model), [row["sound"] for row in vocabulary(args.corpus) if row["family"] == "key"]
+    detector, key = Detector(args.model), key_effects(args.corpus)
     if args.wild:
-        report_wild(detector, args.corpus / "wild/dev.tsv", args.wild, key)
-    clips = defaultdict(list)
+        report_real(detector, real_clips(args.corpus, args.wild), key)
+    report_streams(detector, args.corpus / "effects/streams/test", key)
+    clips: dict[str, list[Floats]] = defaultdict(list)
     for path, label, _ in listed_clips(args.corpus, "test"):
-        clips[label].append(read_audio(path, RATE))
-    report_overlaps(detector, clips)
-    report_under_speech(detector, clips, key)
+        clips[label] += [read_audio(path, RATE)] if label in (*key, "speech", "music") else []
+    report_found("Both found during an overlap at the same level", detector, overlaps(clips, MIXTURES))
+    report_found("Effects found 9 dB under speech", detector, under_speech(clips, key, MIXTURES))
     report_lasting(detector, clips)
     report_false_time(detector, clips, key)
-    report_sounds(detector, clips)
+    report_clips(detector, args.corpus)
 
 
 if __name__ == "__main__":

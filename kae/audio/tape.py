@@ -36,7 +36,7 @@ def pieces(blocks: Iterable[Floats], size: int, least: int = 1) -> Iterator[Floa
     """Pieces of `size` samples. A rest of under `least` goes with the last of them."""
     held = np.zeros(0, np.float32)
     for block in blocks:
-        held = np.concatenate([held, block], dtype=np.float32)
+        held = np.concatenate([held, block] if len(held) else [block], dtype=np.float32)
         while len(held) >= size + least:
             yield held[:size]
             held = held[size:]

@@ -24,7 +24,7 @@ from kae.labels.writing import FolderWriter
 from kae.messages import listed, log
 from kae.outputs import is_stream
 
-_MOST_LISTED = 20
+MOST_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def _write_results(names: list[str], results: Results[list[Event]], writer: Labe
 
 
 def _summary(failed: list[str], names: list[str]) -> str:
-    return f"{len(failed)} of {len(names)} files failed: {listed(failed, _MOST_LISTED)}"
+    return f"{len(failed)} of {len(names)} files failed: {listed(failed, MOST_LISTED)}"
 
 
 @contextmanager

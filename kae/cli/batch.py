@@ -3,12 +3,12 @@
 import argparse
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from kae import __version__
-from kae.audio import STDIN, AudioOptions, Recording, file_status, find_recordings
+from kae.audio import STDIN, AudioOptions, Recording, Source, file_status, find_recordings
 from kae.batch.clips import is_clip
 from kae.batch.events import Destination, write_events
 from kae.cli.options import add_force_argument, check_not_recording
@@ -35,8 +35,22 @@ def audio_options(args: argparse.Namespace) -> AudioOptions:
     return AudioOptions(args.channel, args.track)
 
 
-def add_arguments(parser: argparse.ArgumentParser, *, clips: bool = True) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="audio or video, a folder, a wav.scp, or - for a pipe")
+def add_runner_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--nj", type=_count, metavar="N", help=f"cores to use (default: all), or Slurm jobs (default: {SLURM_JOBS})"
+    )
+    parser.add_argument("--cmd", choices=COMMANDS, default="local", help="where the work runs (default: local)")
+
+
+def runner_for(args: argparse.Namespace, output: Path | None) -> Runner:
+    if args.nj == 0:
+        raise UsageError("--nj must be at least 1")
+    if args.cmd == "slurm" and output:
+        return Runner("slurm", args.nj or SLURM_JOBS, Path(f"{output.resolve()}.logs"))
+    return Runner(jobs=args.nj or available_cores(), forks=True)
+
+
+def add_output_arguments(parser: argparse.ArgumentParser, *, clips: bool = True) -> None:
     parser.add_argument(
         "-o", "--output", metavar="PATH", help="a file, or a folder where the format holds one recording"
     )
@@ -50,11 +64,27 @@ def add_arguments(parser: argparse.ArgumentParser, *, clips: bool = True) -> Non
     )
     if clips:
         parser.add_argument("--clips", type=Path, metavar="DIR", help="also cut what is found out, as WAV files")
+
+
+def destination_of(args: argparse.Namespace, columns: Sequence[str], about: Mapping[str, Any] | None) -> Destination:
+    output = None if args.output in (None, STDIN) else Path(args.output)
+    return Destination(output, args.format, columns, about, args.clips, args.force)
+
+
+def prepare_output(args: argparse.Namespace, to: Destination, inputs: Iterable[Source]) -> None:
+    """Refuse what cannot be written, or would cost the user a file."""
+    _check_output(args, to.file, inputs)
+    if to.path and to.path.suffix and not (args.format or split_name(to.path.name)[1] or to.path.is_dir()):
+        log.warning("%s: no format has this extension, so it is written as tsv; --format chooses another", to.path)
+    if to.path and args.output.endswith("/"):
+        to.path.mkdir(parents=True, exist_ok=True)
+
+
+def add_arguments(parser: argparse.ArgumentParser, *, clips: bool = True) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="audio or video, a folder, a wav.scp, or - for a pipe")
+    add_output_arguments(parser, clips=clips)
     add_audio_arguments(parser)
-    parser.add_argument(
-        "--nj", type=_count, metavar="N", help=f"cores to use (default: all), or Slurm jobs (default: {SLURM_JOBS})"
-    )
-    parser.add_argument("--cmd", choices=COMMANDS, default="local", help="where the work runs (default: local)")
+    add_runner_arguments(parser)
     parser.add_argument("--allow-pipes", action="store_true", help="run the `command |` entries of a wav.scp")
     parser.set_defaults(clips=None)
 
@@ -66,16 +96,11 @@ def run(
     about: Mapping[str, Any] | None = None,
 ) -> int:
     """Write the analyser's events for each input. Workers are forked, so load all that it needs first."""
-    output = None if args.output in (None, STDIN) else Path(args.output)
-    to, recordings = Destination(output, args.format, columns, about, args.clips, args.force), _find_inputs(args)
-    _check_call(args, to.file, recordings)
-    if output and output.suffix and not (args.format or split_name(output.name)[1] or output.is_dir()):
-        log.warning("%s: no format has this extension, so it is written as tsv; --format chooses another", output)
-    if output and args.output.endswith("/"):
-        output.mkdir(parents=True, exist_ok=True)
-    runner = Runner(jobs=args.nj or available_cores(), forks=True)
-    if args.cmd == "slurm":
-        runner = Runner("slurm", args.nj or SLURM_JOBS, Path(f"{Path(args.output).resolve()}.logs"))
+    to, recordings = destination_of(args, columns, about), _find_inputs(args)
+    runner = runner_for(args, to.path)
+    if args.cmd == "slurm" and (to.file is None or STDIN in args.files):
+        raise UsageError("--cmd slurm needs files as input, and -o on a file system that the nodes share")
+    prepare_output(args, to, {*args.files, *(recording.source for recording in recordings)})
     settings = sorted((name, repr(value)) for name, value in vars(args).items() if name not in _HOW_AND_WHERE)
     resume_key = digest(__version__, Path.cwd(), settings, about)  # `about` has the model's version
     write_events(analyser, recordings, to, audio_options(args), runner, resume_key)
@@ -93,11 +118,7 @@ def _find_inputs(args: argparse.Namespace) -> list[Recording]:
     return others
 
 
-def _check_call(args: argparse.Namespace, output: Path | None, recordings: list[Recording]) -> None:
-    if args.nj == 0:
-        raise UsageError("--nj must be at least 1")
-    if args.cmd == "slurm" and (output is None or STDIN in args.files):
-        raise UsageError("--cmd slurm needs files as input, and -o on a file system that the nodes share")
+def _check_output(args: argparse.Namespace, output: Path | None, inputs: Iterable[Source]) -> None:
     if args.clips and args.clips.is_file():
         raise UsageError(f"{args.clips}: is a file, and --clips needs a folder")
     if args.clips:
@@ -117,10 +138,8 @@ def _check_call(args: argparse.Namespace, output: Path | None, recordings: list[
         at_risk = [output] if output.is_file() else []
     if not at_risk:
         return
-    inputs = [file_status(source) for source in {*args.files, *(recording.source for recording in recordings)}]
-    if STDIN in args.files:
-        inputs.append(os.fstat(sys.stdin.fileno()))
-    taken = {(status.st_dev, status.st_ino) for status in inputs if status}
+    statuses = [os.fstat(sys.stdin.fileno()) if source == STDIN else file_status(source) for source in inputs]
+    taken = {(status.st_dev, status.st_ino) for status in statuses if status}
     for path in at_risk:
         if (path.stat().st_dev, path.stat().st_ino) in taken:
             raise UsageError(f"{path}: is an input, which -o never overwrites")

@@ -10,12 +10,12 @@ from kae.detection.detector import Detector
 from kae.errors import UsageError
 from kae.messages import log
 from kae.model import SHIPPED, Model, load_model, save_model
+from kae.model.folder import NAMED, model_folder
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--model", type=Path, default=SHIPPED, metavar="DIR", help="default: the model that ships with kae"
-    )
+    summary = f"a folder, {' or '.join(NAMED)} (default: the model that ships with kae)"
+    parser.add_argument("--model", type=model_folder, default=SHIPPED, metavar="DIR", help=summary)
 
 
 def add_detector_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,16 +31,20 @@ def load_detector(args: argparse.Namespace, **choices: Any) -> Detector:
 
 
 def add_editing_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model_argument(parser)
     parser.add_argument("label", metavar="LABEL", help="the sound's name")
+    add_saving_arguments(parser)
+
+
+def add_saving_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_argument(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="where to save the new model")
     add_force_argument(parser)
 
 
 def load_for_editing(args: argparse.Namespace) -> Model:
     """Load `--model`, if its changed copy may be saved at `-o`."""
-    if any(args.output.resolve().is_relative_to(folder.resolve()) for folder in (args.model, SHIPPED)):
-        raise UsageError(f"{args.output}: would change the input model or the shipped one; choose another folder")
+    if any(args.output.resolve().is_relative_to(folder.resolve()) for folder in (args.model, SHIPPED, *NAMED.values())):
+        raise UsageError(f"{args.output}: would change the input model or one of kae's own; choose another folder")
     storage.check_destination(args.output, args.force)
     return load_model(args.model)
 

@@ -1,11 +1,11 @@
 """`kae segment`"""
 
 import argparse
-from pathlib import Path
 
 from kae.cli import batch
 from kae.cli.models import about_model
 from kae.labels import EVENT_COLUMNS, SPAN_COLUMNS
+from kae.model.folder import model_folder
 from kae.segmentation.changes import METHODS
 from kae.segmentation.segmenter import Segmenter
 
@@ -17,7 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--no-refine", dest="refine", action="store_false", help="do not move or add boundaries")
     parser.add_argument("--no-merge", dest="merge", action="store_false", help="do not join neighbours that are alike")
-    parser.add_argument("--model", type=Path, metavar="DIR", help="a classifier with which to label each segment")
+    parser.add_argument(
+        "--model", type=model_folder, metavar="DIR", help="a classifier with which to label each segment"
+    )
     batch.add_arguments(parser)
 
 

@@ -21,6 +21,7 @@ from kae.jobs import Runner, available_cores
 from kae.labels.folders import CONTEXTS, EVENTS
 from kae.messages import log
 from kae.model import SHIPPED
+from kae.model.folder import FOUNDATIONS
 from kae.scoring import scores_text, table_text
 from kae.settings import overlay, parse, read_toml
 from kae.training.choices import named_backgrounds, needs_mixing
@@ -42,7 +43,17 @@ CHOICES: dict[str, tuple[type, str, list[str]]] = {
     "hold_out": (float, "the share of the sources to tune on; 0 for none", ["development.share"]),
     "seed": (int, "the seed", ["mlp.seed", "gmm.seed", "net.seed", "development.seed", "augmentation.seed"]),
 }
-_NOT_FOR_CONTEXTS = ("background", "acoustic", "skip_bad", "channel", "track", "min_duration", "from_scratch")
+_NOT_FOR_CONTEXTS = (
+    "background",
+    "acoustic",
+    "skip_bad",
+    "channel",
+    "track",
+    "min_duration",
+    "from_scratch",
+    "encoder",
+    "closed_set",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -70,6 +81,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar="N" if kind is int else "X", help=summary)
     group.add_argument("--min-duration", type=float, metavar="X", help="drop lone events of fewer seconds")
     group.add_argument("--from-scratch", action="store_true", help="make no use of the shipped network")
+    group.add_argument("--encoder", choices=FOUNDATIONS, help="the model whose encoder to build on (default: shipped)")
+    group.add_argument("--closed-set", action="store_true", help="do not reject sounds that are unlike all its own")
     group.add_argument("--settings", type=Path, metavar="FILE", help="any other setting, in TOML as for a recipe")
     parser.add_argument("--contexts-only", action="store_true", help=f"learn only DATA's {CONTEXTS}, for --model")
     add_model_argument(parser)
@@ -124,7 +137,13 @@ def run(args: argparse.Namespace) -> int:
 def _train_classifier(args: argparse.Namespace, data: DataSet) -> int:
     kind = None if args.classifier == BEST else args.classifier
     classifier = train_classifier(
-        clips_of(data), kind, features=args.features, per_class_d=args.per_class_d, from_scratch=args.from_scratch
+        clips_of(data),
+        kind,
+        features=args.features,
+        per_class_d=args.per_class_d,
+        from_scratch=args.from_scratch,
+        encoder=args.encoder or "shipped",
+        reject_unknown=not args.closed_set,
     )
     classifier.save(args.output, force=args.force)
     facts = classifier.facts
@@ -156,6 +175,13 @@ def _settings(args: argparse.Namespace) -> dict[str, Any]:
             settings = overlay(settings, table)
     if args.from_scratch and not args.classifier:
         settings = overlay(settings, {"mlp": {"pretrained": False}})
+    tries_net_svm = args.classifier == "net-svm" or (args.classifier == BEST and args.features == "perceptual")
+    if args.encoder and (args.from_scratch or args.acoustic != "mlp" or (args.classifier and not tries_net_svm)):
+        raise UsageError("--encoder is for a perceptron or net-svm, and does not go with --from-scratch")
+    if args.encoder and not args.classifier:
+        settings = overlay(settings, {"mlp": {"pretrained": True, "encoder": args.encoder}})
+    if args.closed_set and not args.classifier:
+        settings = overlay(settings, {"unknown": {"reject": False}})
     check_settings(settings, "the options")
     if args.classifier and (settings or args.min_duration is not None or args.acoustic != "mlp" or args.contexts_only):
         raise UsageError("--classifier chooses its own settings; those given are a detector's")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kae.corpus.kaldi import recordings_of
 from kae.corpus.recording import LabelledRecording
+from kae.corpus.reviews import reviewed_recordings
 from kae.data.directory import is_data_dir, read_data_dir
 from kae.errors import KaeError
 from kae.events import Event
@@ -49,6 +50,8 @@ def find_labelled(path: Path, allow_pipes: bool, faults: Faults) -> list[Labelle
     if is_data_dir(path) or ((path / "wav.scp").exists() and not folder.media):
         are_clips = not (path / "segments").exists()
         recordings = [replace(each, is_clip=are_clips) for each in recordings_of(read_data_dir(path, allow_pipes))]
+    elif path.is_file() and (review := folder.parse(path)).decisions is not None:
+        return reviewed_recordings(review.finish())
     else:
         if not folder.media:
             raise KaeError(f"{folder.path}: has no audio or video files in it")
@@ -148,6 +151,8 @@ def _soundtracks(
     folder: LabelFolder, tables: Sequence[Path], faults: Faults, *, all_meant: bool
 ) -> list[LabelledRecording]:
     files, media = folder.read(tables), folder.media
+    if reviews := [found for found in files if found.decisions is not None]:
+        raise KaeError(f"{reviews[0].path}: is a review, which is read alone; give it in place of the folder")
     events = {name: own for found in files for name, own in found.recordings.items()}
     matches = _match({name: found.path for found in files for name in found.recordings}, media, faults)
     if all_meant:

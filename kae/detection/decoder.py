@@ -8,10 +8,10 @@ import numpy as np
 from kae import _core
 from kae.arrays import Floats, Ints, as_float32, as_int32
 from kae.detection.smoother import Smoother, SoundRun
-from kae.errors import UsageError, check_known
+from kae.errors import UsageError
 from kae.events import Event, in_time_order
-from kae.labels.names import respellings
 from kae.model import Model
+from kae.model.labels import resolve
 from kae.search.lanes import with_rest
 from kae.search.viterbi import SearchTables, Viterbi
 from kae.spans.frames import to_frames
@@ -34,7 +34,7 @@ class Decoder:
         self.model, self.sensitivity = model, sensitivity
         self.sounds, self.owners = model.lanes[0].sounds, model.lanes[0].owners
         wanted = {
-            *(model.reported if labels is None else _resolve(labels, model)),
+            *(model.reported if labels is None else resolve(labels, model)),
             *(model.backgrounds if backgrounds else ()),
         }
         self.reported = np.array([sound.name in wanted for sound in self.sounds])
@@ -131,13 +131,3 @@ class EventStream:
         first = min(self._decided, default=self._first_held + len(self._held))
         self._held, self._first_held = self._held[first - self._first_held :], first
         return finished
-
-
-def _resolve(labels: Iterable[str], model: Model) -> list[str]:
-    """A family stands for its sounds, unless a sound has its name."""
-    meanings = model.families | {name: [name] for name in model.effects + model.backgrounds}
-    labels = [labels] if isinstance(labels, str) else list(labels)
-    usual = respellings(dict.fromkeys(labels, 0) | dict.fromkeys(meanings, 1))
-    chosen = [label if label in meanings else usual.get(label, label) for label in labels]
-    check_known("", "label", chosen, meanings, UsageError)
-    return [name for label in chosen for name in meanings[label]]

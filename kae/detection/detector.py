@@ -1,6 +1,7 @@
 """The detector as programs use it: on a file, on an array, or fed live."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from kae.detection.windows import Window, Windows, in_order
 from kae.errors import UsageError
 from kae.events import Event
 from kae.model import Model, load_model
+from kae.model.labels import including, resolve
 
 
 class Detector(Analyser[Event]):
@@ -31,8 +33,11 @@ class Detector(Analyser[Event]):
         exact: bool = False,
     ) -> None:
         self.model = load_model(model)
+        if labels is not None:
+            labels = resolve(labels, self.model)
+            self.model = including(self.model, labels)
         self.decoder = Decoder(self.model, sensitivity, labels, backgrounds)
-        self.scorer = self.model.scorer.exact() if exact else self.model.scorer
+        self.scorer = (replace(self.model, scorer=self.model.scorer.exact()) if exact else self.model).gated_scorer
         self.rate = self.scorer.rate
 
     def stream(self, rate: int, *, channel: int | None = None) -> "LiveStream":

@@ -19,7 +19,7 @@ class PartScorer:
     """
 
     def __init__(self, model: Model, compute: Callable[[Floats], Floats]) -> None:
-        self._compute, self._scorer = compute, model.scorer
+        self._compute, self._scorer = compute, model.gated_scorer
         owners = [model.lanes[0].sounds[owner] for owner in model.lanes[0].owners[: model.scorer.columns]]
         self._effects = np.flatnonzero([not sound.background for sound in owners])
         # With no backgrounds, all sounds compete alike.

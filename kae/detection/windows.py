@@ -108,8 +108,14 @@ def extract_all(front_end: FrontEnd, blocks: Iterable[Floats]) -> Floats:
 
 def score_blocks(scorer: Scorer, features: Floats) -> Iterator[Floats]:
     """The scores of a whole recording, from its features."""
-    by_frame = Timing(max(1, to_frames(1, scorer.timing.hop_seconds)), 1, scorer.timing.context)
+    by_frame = scorer.timing._replace(rate=max(1, to_frames(1, scorer.timing.hop_seconds)), hop=1)
     return map_windows(scorer.scores, Windows(by_frame, live=False).over([features]))
+
+
+def score_audio(scorer: Scorer, blocks: Iterable[Floats]) -> Iterator[Floats]:
+    """The same from its samples."""
+    windows = Windows(scorer.timing, live=False).over(blocks)
+    return map_windows(lambda samples: scorer.scores(scorer.features(samples)), windows)
 
 
 def in_order(compute: Callable[[Window], Floats], windows: Iterable[Window], threads: int = 1) -> Iterator[Floats]:

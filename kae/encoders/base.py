@@ -18,13 +18,13 @@ class Encoding(NamedTuple):
     """Each part is [row, column]."""
 
     features: Floats
-    activations: Floats  # of an inner layer; never negative
+    embeddings: Floats  # never negative
     scores: Floats  # of the classes that it was trained on: log posteriors or, where they may overlap, log odds
 
-    @property
-    def embeddings(self) -> Floats:
+    @classmethod
+    def of_activations(cls, features: Floats, activations: Floats, scores: Floats) -> "Encoding":
         """Activations are mostly small, and their roots are spread more evenly."""
-        return np.sqrt(self.activations)
+        return cls(features, np.sqrt(activations), scores)
 
 
 class Encoder(ABC):
@@ -60,7 +60,7 @@ class Encoder(ABC):
     @cached_property
     def width(self) -> int:
         """Of an embedding."""
-        return int(self.encode(np.zeros(1, np.float32)).activations.shape[1])
+        return int(self.encode(np.zeros(1, np.float32)).embeddings.shape[1])
 
     @cached_property
     def digest(self) -> str:

@@ -29,10 +29,6 @@ class Network(Encoder):
     kinds: tuple[str, ...]  # finer classes, which it learnt beside the sounds
     overlapping: bool = False
 
-    def __reduce__(self) -> tuple[object, tuple[object, ...]]:
-        """Lets jobs carry a network, though a session of onnxruntime cannot be copied."""
-        return Network, (self.graph, self.front_end, self.reach, self.sounds, self.kinds, self.overlapping)
-
     @cached_property
     def _runtime(self) -> Runtime:
         return Runtime(self.graph)
@@ -43,7 +39,8 @@ class Network(Encoder):
         return Timing(rate, hop, (self.reach[0] + self.front_end.memory - 1 + before, self.reach[1] + after))
 
     def encode_features(self, features: Floats) -> Encoding:
-        return Encoding(features, *self.outputs(features, "inner", "sounds"))
+        activations, scores = self.outputs(features, "inner", "sounds")
+        return Encoding.of_activations(features, activations, scores)
 
     def row_powers(self, features: Floats) -> Floats:
         return self.front_end.row_powers(features)

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from kae.arrays import Floats, as_float32, log_sum_exp
+from kae.arrays import Floats, affine, as_float32, log_sum_exp
 from kae.encoders import Encoder, Encoding, restore_encoder
 from kae.encoders.pooled import BANDS, PooledFrontEnd
 from kae.encoders.pretrained import Pretrained
@@ -54,10 +54,6 @@ class Perceptron:
         return cls(tuple(as_float32(arrays[f"layer{index}"]) for index in range(count)))
 
 
-def affine(inputs: Floats, layer: Floats) -> Floats:
-    return inputs @ layer[:-1] + layer[-1]
-
-
 @dataclass(frozen=True, eq=False)
 class PerceptronEncoder(Encoder):
     front_end: PooledFrontEnd
@@ -74,7 +70,7 @@ class PerceptronEncoder(Encoder):
             inputs = self.front_end.expand(features[first : start + BLOCK_FRAMES + reach])
             hidden, scores = self.perceptron.run(inputs[start - first :][:BLOCK_FRAMES])
             blocks.append((hidden[:, : hidden.shape[1] // self.lanes], scores))
-        return Encoding(features, *map(np.concatenate, zip(*blocks, strict=True)))
+        return Encoding.of_activations(features, *map(np.concatenate, zip(*blocks, strict=True)))
 
     def row_powers(self, features: Floats) -> Floats:
         return features[:, :BANDS].sum(1)

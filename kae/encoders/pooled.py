@@ -35,9 +35,9 @@ class PooledFrontEnd:
 
     @property
     def timing(self) -> Timing:
-        own = self.reach + self.framing.count(self.framing.window) + 1
-        other = self.pretrained.timing if self.pretrained else Timing(self.framing.rate, self.framing.hop, (0, 0))
-        return other._replace(context=(max(own, other.context[0]), max(own, other.context[1])))
+        reach = self.reach + self.framing.count(self.framing.window) + 1
+        own = Timing(self.framing.rate, self.framing.hop, (reach, reach))
+        return own.joined(self.pretrained.timing) if self.pretrained else own
 
     @property
     def any_frame(self) -> Floats:
@@ -66,11 +66,6 @@ class PooledFrontEnd:
         learnt = [self.pretrained.extract(samples)] if self.pretrained else []
         return np.hstack([band_powers(samples, self.framing, self._filters), tonality, *learnt])
 
-    @staticmethod
-    def embeddings(features: Floats) -> Floats:
-        """Those of the pretrained encoder."""
-        return features[:, COLUMNS:-1]
-
     def expand(self, features: Floats) -> Floats:
         """Turn one recording's extracted features into the perceptron's input."""
         reach = self.reach
@@ -86,7 +81,7 @@ class PooledFrontEnd:
 
         parts = [*around(levels, 0, 2, 4), np.log(*around(powers, 5)), *around(jitter, 3, 5, 6), *around(ripple, 1, 4)]
         # Scaled to about the spread of the levels, lest they pass for constant.
-        parts += [*around(10 * padded[:, BANDS:], 0, 3, 5), 3 * self.embeddings(features)]
+        parts += [*around(10 * padded[:, BANDS:], 0, 3, 5), 3 * features[:, COLUMNS:-1]]
         sides = [np.log(means) for means in _doubling_means(groups, self.octaves - 1)]
         for near, octave in self._pools:
             starts = (reach + near, reach - near - (1 << octave) + 1)

@@ -23,19 +23,28 @@ class Pretrained:
     def __post_init__(self) -> None:
         require(SPEECH in self.encoder.sounds, "its pretrained encoder does not know speech")
 
+    @classmethod
+    def beside(cls, encoder: Encoder, frames: Timing) -> "Pretrained":
+        return cls(encoder, Framing(frames.rate, 4 * frames.hop, frames.hop))
+
+    @property
+    def frames_per_row(self) -> int:
+        return max(1, to_frames(self.encoder.timing.hop_seconds, self.framing.hop / self.framing.rate))
+
     @property
     def timing(self) -> Timing:
-        rate, hop, rows = self.framing.rate, self.framing.hop, self.encoder.timing
-        period = max(1, to_frames(rows.hop_seconds, hop / rate))
-        return Timing(rate, hop, ((rows.context[0] + 2) * period, (rows.context[1] + 2) * period), period)
+        (*_, (before, after), period), frames = self.encoder.timing, self.frames_per_row
+        return Timing(
+            self.framing.rate, self.framing.hop, ((before + 2) * frames, (after + 2) * frames), period * frames
+        )
 
     def extract(self, samples: Floats) -> Floats:
         """For each frame, the embedding, and then the log odds of speech."""
         import soxr
 
-        period = self.timing.period
-        row = period * self.framing.hop
+        row = self.frames_per_row * self.framing.hop
         stretched = soxr.resample(np.pad(samples, (0, -len(samples) % row)), row, self.encoder.timing.hop)
         encoding = self.encoder.encode(stretched)
         odds = self.encoder.log_odds(encoding, SPEECH)
-        return np.repeat(np.hstack([encoding.embeddings, odds]), period, 0)[: self.framing.count(len(samples))]
+        frames = np.repeat(np.hstack([encoding.embeddings, odds]), self.frames_per_row, 0)
+        return frames[: self.framing.count(len(samples))]

@@ -115,7 +115,7 @@ class NetworkFrontEnd:
         roots = np.sqrt(np.sqrt(np.hstack([total, spectrum, sharp[:, 0]])))
         sums = _running_sums(np.hstack([total > self.silent_power, roots]), self.memory)
         means = np.square(np.square(sums[:, 1:] / np.maximum(sums[:, :1], 1)))
-        gain = 1 / (self.floor * means[:, :1] + self.silent_power / 100)
+        gain = 1 / np.maximum(self.floor * means[:, :1], self.silent_power / 100)
         usual = np.log(means[:, 1:] * gain + 1) * self.log_scale
         return self._planes(quick, gain, usual[:, :bands]), self._planes(sharp, gain, usual[:, bands:])
 

@@ -8,6 +8,7 @@ from typing import Self
 from kae.errors import KaeError
 from kae.events import Event
 from kae.labels.base import UNLABELLED
+from kae.labels.decisions import Decision
 from kae.labels.names import FileStem
 from kae.messages import log
 
@@ -55,12 +56,19 @@ class Collector:
         self.line = 0
         self.part = ""  # stands for the line in JSON
         self.recordings: dict[str, list[Event]] = {}
+        self.decisions: dict[str, list[Decision]] | None = None  # if it is a review
+        self.has_other_text = False
         self.first_use: dict[str, str] = {}  # the place of each label
         self._warnings: dict[str, tuple[str, int]] = {}
 
     @property
     def place(self) -> str:
         return f"{self.path}:{self.line or self.part}".removesuffix(":")
+
+    @property
+    def would_lose_text(self) -> bool:
+        """Whether writing its events back would drop something that the file holds."""
+        return self.has_other_text or any(cause.startswith("left out") for cause in self._warnings)
 
     def error(self, cause: str) -> KaeError:
         return KaeError(f"{self.place}: {cause}")
@@ -119,6 +127,15 @@ class Collector:
                 if _RAW_BYTE.search(event.label):
                     raise self.error(NOT_UTF8)
                 self.first_use[event.label] = self.place
+
+    def decide(self, name: str | None, decision: Decision) -> None:
+        """Add a row of a review. A rejection is a region, and no event."""
+        count = len(self.recording(name))
+        self.add(name, decision.event)
+        if self.decisions is not None and len(self.recording(name)) > count:
+            self.decisions.setdefault(self.stem if name is None else name, []).append(decision)
+            if decision.is_rejection and self.labelled:
+                self.recording(name).pop()
 
     def add_unlabelled(self, name: str | None, onset: float, offset: float) -> None:
         """Add a span from a file that has no labels at all. It may be a region, but is no event of any class."""

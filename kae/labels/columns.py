@@ -23,6 +23,9 @@ _TITLES = {
     "confidence": "confidence probability",
     "selection": "selection",
     "file_offset": "fileoffset",
+    "proposed_label": "proposedlabel",
+    "proposed_onset": "proposedonset",
+    "proposed_offset": "proposedoffset",
 }
 _ROLES = {title: (role, rank) for role, titles in _TITLES.items() for rank, title in enumerate(titles.split())}
 _SURELY_LABELS = {"eventlabel", "annotation"}  # kae's own titles, below which even 1.5 is a class

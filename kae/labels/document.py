@@ -31,7 +31,7 @@ class Json(Renderer):
 
     def __init__(self, columns: Sequence[str], about: Mapping[str, Any]) -> None:
         super().__init__(columns, about)
-        self._recordings: list[str] = []
+        self._recordings: dict[str, str] = {}
         self._separator = " "
 
     def head(self) -> str:
@@ -46,10 +46,10 @@ class Json(Renderer):
             # The comma leads, so that a live event is a whole line as soon as it is known.
             yield f" {self._separator}{_dumps(record)}\n"
             self._separator = ","
-        self._recordings.append(_dumps(_plain({"filename": name, "duration": timeline.duration})))
+        self._recordings[name] = _dumps(_plain({"filename": name, "duration": timeline.duration}))
 
     def tail(self) -> str:
-        return ' ],\n "recordings": [\n  ' + ",\n  ".join(self._recordings) + "\n ]\n}\n"
+        return ' ],\n "recordings": [\n  ' + ",\n  ".join(self._recordings.values()) + "\n ]\n}\n"
 
 
 def read_json(text: str, found: Collector) -> None:

@@ -10,6 +10,7 @@ from kae.data import DataDir, read_data_dir
 from kae.data.directory import REFERENCE, read_backgrounds
 from kae.events import Event
 from kae.labels.base import UNLABELLED, Labels
+from kae.labels.decisions import Decisions
 from kae.labels.file import read_file
 from kae.labels.folders import REGIONS
 from kae.labels.names import ScpPath
@@ -19,6 +20,7 @@ class Reference(dict[str, list[Event]]):
     """Events by recording, which know the only stretches that were labelled. Scores keep to those."""
 
     regions: Labels | None = None
+    decisions: Decisions | None = None  # of a review, which labels each stretch for some sounds only
 
 
 def read_reference(folder: Path) -> Reference:

@@ -11,7 +11,7 @@ from kae.events import Event
 from kae.labels.collector import Collector, NoLabelsError
 from kae.labels.file import read_file
 from kae.labels.folders import LabelFolder
-from kae.labels.kaldi import read_reference, read_utterances
+from kae.labels.kaldi import Reference, read_reference, read_utterances
 from kae.labels.names import respellings
 from kae.messages import log
 
@@ -24,7 +24,17 @@ def read_labels(path: str | Path, without: Iterable[Path | None] = ()) -> dict[s
     path = Path(path)
     if path.name in ("segments", "utt2label") and path.with_name("utt2label").is_file():
         path = path.parent  # one has the times, and the other the labels
-    return read_reference(path) if is_data_dir(path) else _joined(_read(path, without, labelled=True))
+    if is_data_dir(path):
+        return read_reference(path)
+    files = _read(path, without, labelled=True)
+    reviews = [found for found in files if found.decisions is not None]
+    if not reviews:
+        return _joined(files)
+    if len(files) > 1:
+        raise KaeError(f"{reviews[0].path}: is a review, which is read alone; give it in place of the folder")
+    reference = Reference(_joined(files))
+    reference.decisions = reviews[0].decisions
+    return reference
 
 
 def read_regions(path: str | Path, without: Iterable[Path | None] = ()) -> dict[str, list[Event]]:

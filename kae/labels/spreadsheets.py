@@ -33,7 +33,7 @@ class Tsv(Renderer):
     delimiter = "\t"
 
     def head(self) -> str:
-        return self._row(self.columns)
+        return self.row(self.columns)
 
     def body(self, name: str, events: Iterable[Event], timeline: Timeline) -> Iterator[str]:
         filename = name if _DASHED_PATH.fullmatch(name) else guarded(name)
@@ -45,9 +45,9 @@ class Tsv(Renderer):
                 "event_label": guarded(event.label),
                 "confidence": confidence_text(event),
             }
-            yield self._row(cells[column] for column in self.columns)
+            yield self.row(cells[column] for column in self.columns)
 
-    def _row(self, cells: Iterable[str]) -> str:
+    def row(self, cells: Iterable[str]) -> str:
         text = io.StringIO()
         csv.writer(text, delimiter=self.delimiter, lineterminator="\n").writerow(cells)
         return text.getvalue()

@@ -13,7 +13,8 @@ from kae.events import Event
 from kae.labels.cells import NO_VALUE, SECONDS, is_time, seconds_in
 from kae.labels.collector import MAX_SECONDS, Collector
 from kae.labels.columns import Layout, header_layout, is_header
-from kae.labels.delimited import DELIMITERS, Row, Table, cell_at, find_table
+from kae.labels.decisions import REVIEW_COLUMNS, Decision
+from kae.labels.delimited import DELIMITERS, Row, Table, cell_at, find_table, plain_title
 from kae.labels.names import without_extension
 from kae.labels.positions import BOTH_NAMES, onset_position, positional_layout
 from kae.labels.spreadsheets import unguarded
@@ -23,7 +24,7 @@ from kae.labels.totals import Totals, is_total_word
 _SAMPLE_ROWS = 1000
 _UNIT = re.compile(r"[(\[]?(s|secs?|seconds)[)\]]?")
 _COMMENTS = ("# ", "#file:", '"#file:')  # ELAN lists its media files in the last two ways
-_TIMES = ("onset", "offset", "duration", "file_offset")
+_TIMES = ("onset", "offset", "duration", "file_offset", "proposed_onset", "proposed_offset")
 
 Rows = Iterator[tuple[int, Row]]
 
@@ -55,6 +56,10 @@ def _read_names_only(text: str, found: Collector) -> None:
 def _read_with_header(table: Table, found: Collector) -> None:
     sample = [cells for _, cells in islice(table.body(quotes=False), _SAMPLE_ROWS)]
     layout = header_layout(table.first, sample, found)
+    if "proposed_label" in layout.columns:
+        has_comments = any(cells[0].startswith(_COMMENTS) for _, cells in table.body(quotes=False))
+        has_other_columns = not set(map(plain_title, table.first)) <= {"", *map(plain_title, REVIEW_COLUMNS)}
+        found.decisions, found.has_other_text = {}, has_other_columns or has_comments or table.first_line > 1
     _read_rows(lambda: _without_comments(table.body(quotes=layout.quotes)), table, layout, found)
     is_raven = "selection" in layout.columns
     if is_raven and len(found.recordings) > 1 and "file_offset" not in layout.columns:
@@ -176,7 +181,23 @@ def _add_row(row: dict[str, str], layout: Layout, found: Collector) -> None:
         label = names["common"]
     is_guarded = name or "selection" in row or layout.quotes  # Audacity's labels are not
     confidence = found.confidence(row.get("confidence", ""))
-    found.add(name, Event(onset, offset, unguarded(label) if is_guarded else label, confidence))
+    event = Event(onset, offset, unguarded(label) if is_guarded else label, confidence)
+    if found.decisions is None:
+        found.add(name, event)
+    else:
+        found.decide(name, Decision(event, _proposal(row, event, found)))
+
+
+def _proposal(row: dict[str, str], event: Event, found: Collector) -> Event | None:
+    """Its times are the event's, unless the row gives others."""
+    onset, offset = (
+        found.seconds(cell, f"proposed {end}") if (cell := row.get(f"proposed_{end}")) else getattr(event, end)
+        for end in ("onset", "offset")
+    )
+    if offset < onset:
+        raise found.error(f"the proposal ends at {offset:g} s, before it starts at {onset:g} s")
+    label = unguarded(row["proposed_label"])
+    return Event(onset, offset, event.label if label.casefold() == event.label.casefold() else label) if label else None
 
 
 def _span(row: dict[str, str], time_format: str, found: Collector) -> tuple[float, float]:

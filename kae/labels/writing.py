@@ -27,6 +27,7 @@ class FileWriter:
         self._renderer = renderer
         self._file = file
         self._replaced = replaced
+        self.holds_many = renderer.holds_many
 
     def write(self, name: str, events: Iterable[Event], timeline: Timeline | None = None) -> None:
         """A stream gets each event as `events` yields it. A file gets all of them or, on an error, none."""
@@ -50,6 +51,8 @@ class FileWriter:
 
 class FolderWriter:
     """Gives each recording a file of its own."""
+
+    holds_many = False
 
     def __init__(self, renderer: Renderer, folder: Path, names: Sequence[str], force: bool) -> None:
         self._renderer = renderer
@@ -96,7 +99,9 @@ def open_writer(
     renderer = WRITERS[format](columns, about or {})
     if renderer.needs_times and "onset" not in columns:
         raise UsageError(f"the {format} format needs times; choose tsv, csv or json")
-    if not renderer.holds_many and (len(names) != 1 or (output and output.is_dir())):
+    if not renderer.holds_many and (
+        len(names) > 1 or (output and output.is_dir()) or (not names and output and not implied)
+    ):
         if output is None or (not output.is_dir() and (implied or output.exists())):
             raise UsageError(f"the {format} format holds one recording; give a folder as -o for {len(names)}")
         yield FolderWriter(renderer, output, names, force)

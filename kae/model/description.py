@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from kae.model.detector_model import Model
+from kae.model.labels import further_classes
 from kae.search.lanes import Lane
 
 
@@ -16,9 +17,11 @@ def describe(model: Model) -> dict[str, Any]:
         "sounds": [sound.name for sound in model.sounds if not sound.counts_as],
         "effects": model.reported,
         "on_request": [name for name in model.effects if name not in model.reported],
+        "further_classes": further_classes(model),
         "families": model.families,
         "backgrounds": model.backgrounds,
         "removed": [sound.name for sound in model.sounds if sound.counts_as and sound.name == sound.label],
+        "gated": [name for name in model.effects if any(name in gate.sounds for gate in model.gates)],
         "lanes": {str(lane.number): _named(lane) for lane in model.lanes} if len(model.lanes) > 1 else {},
         "groups": model.grammar.groups,
         "transitions": "groups" if model.grammar.counts is None else "counted",

@@ -7,6 +7,7 @@ import numpy as np
 
 from kae.arrays import Floats, sigmoid
 from kae.scorers import Scorer
+from kae.scorers.gated import Gate, GatedScorer
 from kae.search.grammar import Grammar
 from kae.search.graph import Graph
 from kae.search.lanes import REST, Lane, lanes_of
@@ -63,6 +64,7 @@ class Model:
     contexts: Stored | None = None  # read by kae.contexts
     name: str = "unnamed"
     non_commercial: bool = False  # whether it builds on audio that is licensed for such use only
+    gates: tuple[Gate, ...] = ()
 
     def __post_init__(self) -> None:
         require(1 <= len(self.sounds) <= MAX_SOUNDS, f"a model holds 1 to {MAX_SOUNDS} sounds")
@@ -117,6 +119,11 @@ class Model:
     @property
     def hop_seconds(self) -> float:
         return self.scorer.timing.hop_seconds
+
+    @cached_property
+    def gated_scorer(self) -> Scorer:
+        """What the search listens to."""
+        return GatedScorer(self.scorer, self.gates, self.sounds, self.decoding.scale) if self.gates else self.scorer
 
     @cached_property
     def lanes(self) -> list[Lane]:

@@ -16,8 +16,12 @@ def clock(seconds: float) -> str:
 
 
 def write_page(path: Path, template: str, force: bool = False, **values: Any) -> None:
+    write_output(path, page_text(template, **values), force)
+
+
+def page_text(template: str, **values: Any) -> str:
     environment = Environment(
         loader=PackageLoader("kae.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.filters["clock"] = clock
-    write_output(path, environment.get_template(template).render(version=__version__, **values), force)
+    return environment.get_template(template).render(version=__version__, **values)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from kae.arrays import Floats
 from kae.audio import AudioOptions, open_audio
 from kae.audio.stream import DEFAULT_OPTIONS
 from kae.audio.tape import pieces
@@ -64,7 +65,7 @@ def write_timeline(
         title=Path(recording).name,
         findings=findings,
         frames=frames,
-        frequencies=mel_edges(9, 0, rate / 2)[1::2][::-1],
+        frequencies=_frequencies(rate),
         data=media | {"lanes": lanes, "extent": max(last, media["duration"])},
     )
 
@@ -125,8 +126,27 @@ def _media(recording: str | Path, rate: int, options: AudioOptions, events: Sequ
             advance(len(piece) / rate)
     if None in sounds:
         log.warning("%s: too long to embed whole; the page plays the events first, and as much else as fits", recording)
+    return _media_record(audio.position, sounds, spectrogram, pooling)
+
+
+def excerpt_media(samples: Floats, rate: int) -> dict[str, Any]:
+    """The same for a stretch that is short enough to show in full."""
+    spectrogram = Spectrogram(rate)
+    spectrogram.add(samples)
+    sounds = [encode_sound(piece, rate, GOOD_BIT_RATE) for piece in pieces([samples], _PIECE_SECONDS * rate)]
+    return _media_record(len(samples) / rate, sounds, spectrogram, 1) | {"frequencies": _frequencies(rate).tolist()}
+
+
+def _frequencies(rate: int) -> Floats:
+    """Those that are named beside a spectrogram, from the top."""
+    return mel_edges(9, 0, rate / 2)[1::2][::-1]
+
+
+def _media_record(
+    duration: float, sounds: Sequence[str | None], spectrogram: Spectrogram, pooling: int
+) -> dict[str, Any]:
     return {
-        "duration": audio.position,
+        "duration": duration,
         "pieceSeconds": _PIECE_SECONDS,
         "pieces": sounds,
         "columnSeconds": pooling / COLUMNS_PER_SECOND,

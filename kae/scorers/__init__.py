@@ -5,5 +5,6 @@ from kae.scorers.extended import ExtendedScorer
 from kae.scorers.gmm import GmmScorer
 from kae.scorers.mlp import MlpScorer
 from kae.scorers.net import NetScorer
+from kae.scorers.yamnet import YamnetScorer
 
-__all__ = ["EncoderScorer", "ExtendedScorer", "GmmScorer", "MlpScorer", "NetScorer", "Scorer"]
+__all__ = ["EncoderScorer", "ExtendedScorer", "GmmScorer", "MlpScorer", "NetScorer", "Scorer", "YamnetScorer"]

@@ -5,6 +5,7 @@ from typing import ClassVar, Self
 
 from kae.arrays import Floats
 from kae.encoders import Encoder, Encoding
+from kae.encoders.pretrained import Pretrained
 from kae.scorers.sample import EmbeddingSample
 from kae.spans.frames import Timing
 from kae.storage import Stored
@@ -54,6 +55,11 @@ class Scorer(ABC):
     @property
     def gaussians(self) -> int:
         return 0
+
+    @property
+    def pretrained(self) -> Pretrained | None:
+        """The encoder whose output is the last of its features, if there is one."""
+        return None
 
     def exact(self) -> Self:
         """The same scorer without its shortcuts."""

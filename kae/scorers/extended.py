@@ -9,6 +9,7 @@ import numpy as np
 from kae.arrays import Bools, Floats, Ints, as_float32, as_int32
 from kae.encoders import Encoding
 from kae.encoders.perceptron import Perceptron
+from kae.encoders.pretrained import Pretrained
 from kae.scorers.base import EncoderScorer, Scorer
 from kae.scorers.sample import EmbeddingSample
 from kae.settings import require
@@ -56,6 +57,10 @@ class ExtendedScorer(Scorer):
     @property
     def columns(self) -> int:
         return len(self.kept) + len(self.heads)
+
+    @property
+    def pretrained(self) -> Pretrained | None:
+        return self.base.pretrained
 
     def features(self, samples: Floats) -> Floats:
         return self.base.features(samples)

@@ -7,8 +7,8 @@ import numpy as np
 
 from kae.arrays import Floats, Ints, as_float32, as_int32, log_sum_exp
 from kae.encoders import Encoding
-from kae.encoders.perceptron import Perceptron, PerceptronEncoder
-from kae.encoders.pooled import PooledFrontEnd
+from kae.encoders.perceptron import PerceptronEncoder
+from kae.encoders.pretrained import Pretrained
 from kae.scorers.base import EncoderScorer
 from kae.scorers.sample import EmbeddingSample
 from kae.settings import parse, require
@@ -35,17 +35,19 @@ class MlpScorer(EncoderScorer):
     lanes: Ints  # [lane, 2]: its outputs for effects, which come first, and its outputs in all
     trust: float
     speech_limits: Floats | None = None  # the log odds of speech beyond which a column cannot beat the background
-    gate: Perceptron | None = None  # from a pretrained embedding to (a sound that it does not know, one of its effects)
 
     @property
     def columns(self) -> int:
         return int(self.lanes[0, 1] + self.lanes[1:, 0].sum())
 
+    @property
+    def pretrained(self) -> Pretrained | None:
+        return self.encoder.front_end.pretrained
+
     def scores_from(self, encoding: Encoding) -> Floats:
         by_lane = np.split(encoding.scores, np.cumsum(self.lanes[:-1, 1]), axis=1)
         if len(by_lane) > 1:
             by_lane = [scores - log_sum_exp(scores) for scores in by_lane]
-        familiar = self.gate.log_odds(PooledFrontEnd.embeddings(encoding.features)) if self.gate else None
         columns, first_output, first_effect = list[Floats](), 0, 0
         for scores, (effect_count, count) in zip(by_lane, self.lanes, strict=True):
             scores = scores + self.offsets[first_output : first_output + count]
@@ -56,8 +58,6 @@ class MlpScorer(EncoderScorer):
                 limits = self.speech_limits[first_effect : first_effect + effect_count]
                 leads = SPEECH_STEEPNESS * (limits - encoding.features[:, -1:])
                 np.minimum(effects, background + leads, out=effects)
-            if familiar is not None:
-                np.minimum(effects, background + familiar[:, None], out=effects)
             columns.append(effects - background if columns else scores)
             first_output, first_effect = first_output + count, first_effect + effect_count
         return np.hstack(columns)
@@ -65,8 +65,7 @@ class MlpScorer(EncoderScorer):
     def store(self) -> Stored:
         limits = {} if self.speech_limits is None else {"speech_limits": self.speech_limits}
         arrays = {"offsets": self.offsets} | self.sample.arrays() | limits
-        gate = Stored.nesting({}, {"gate": Stored(arrays=self.gate.arrays())} if self.gate else {})
-        return self.encoder.store() | gate | Stored({"lanes": self.lanes.tolist(), "trust": self.trust}, arrays)
+        return self.encoder.store() | Stored({"lanes": self.lanes.tolist(), "trust": self.trust}, arrays)
 
     @classmethod
     def restore(cls, stored: Stored) -> Self:
@@ -78,7 +77,6 @@ class MlpScorer(EncoderScorer):
             as_int32(parse(list[tuple[int, int]], header["lanes"], "its lanes")),
             header["trust"],
             arrays.get("speech_limits"),
-            Perceptron.from_arrays(stored.part("gate").arrays) if "gate" in header else None,
         )
         effects, counts = scorer.lanes.T
         fits = ((effects > 0) & (effects < counts)).all() and counts.sum() == scorer.encoder.perceptron.outputs

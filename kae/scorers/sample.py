@@ -8,6 +8,8 @@ import numpy as np
 
 from kae.arrays import Floats, Ints, Numbers
 
+MANY_KINDS = 40
+
 
 @dataclass(frozen=True, eq=False)
 class EmbeddingSample:
@@ -31,6 +33,11 @@ class EmbeddingSample:
     def features(self) -> Floats:
         """The activations that the embeddings are the roots of."""
         return np.square(self.embeddings)
+
+    @property
+    def is_broad(self) -> bool:
+        """Whether it shows enough of the world's sounds to tell a new one from."""
+        return bool(self.kinds.max(initial=0) >= MANY_KINDS)
 
     def fits(self, width: int) -> bool:
         return self.codes.shape == (*self.sounds.shape, *self.scale.shape) == (*self.kinds.shape, width)

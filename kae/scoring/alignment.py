@@ -11,6 +11,7 @@ import numpy as np
 from kae.arrays import Floats, Ints
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.labels import Labels
+from kae.labels.decisions import Decisions, judged
 from kae.labels.kaldi import Reference
 from kae.labels.names import respellings
 from kae.scoring.sides import Side, as_tables, pair_recordings
@@ -73,6 +74,8 @@ def align(
     if regions is None and isinstance(reference, Reference):
         regions = reference.regions
     sides = as_tables(reference, *systems)
+    if isinstance(reference, Reference) and reference.decisions is not None:
+        sides[1:] = (_reviewed_part(side, reference.decisions) for side in sides[1:])
     recordings: list[str] = []
     names = []
     for side in sides:
@@ -109,6 +112,10 @@ def align(
             check_not_piled(packed, scored, recordings)
         spans = [side.within(scored) for side in spans]
     return Aligned(recordings, classes, spans[0], spans[1:], sides, names, outside, respelt)
+
+
+def _reviewed_part(system: Labels, decisions: Decisions) -> Labels:
+    return {own: judged(system[own], decisions[name]) for own, name in pair_recordings(system, decisions).items()}
 
 
 def _check_present(wanted: list[str], present: set[str], respelt: dict[str, str]) -> None:

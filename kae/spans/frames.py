@@ -1,5 +1,6 @@
 """How seconds and samples stand to frames."""
 
+from math import lcm
 from typing import NamedTuple
 
 
@@ -14,6 +15,11 @@ class Timing(NamedTuple):
     @property
     def hop_seconds(self) -> float:
         return self.hop / self.rate
+
+    def joined(self, other: "Timing") -> "Timing":
+        """That of frames which depend on both. The two must have the same hop."""
+        context = max(self.context[0], other.context[0]), max(self.context[1], other.context[1])
+        return Timing(self.rate, self.hop, context, lcm(self.period, other.period))
 
 
 def to_frames(seconds: float, hop: float) -> int:

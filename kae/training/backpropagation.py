@@ -8,8 +8,8 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from kae.arrays import Floats, Ints, as_float32, log_sum_exp
-from kae.encoders.perceptron import Perceptron, affine
+from kae.arrays import Floats, Ints, affine, as_float32, log_sum_exp
+from kae.encoders.perceptron import Perceptron
 from kae.settings import NotNegative, Positive, ShareUnderOne
 
 BATCH = 256

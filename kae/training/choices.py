@@ -1,6 +1,7 @@
 """Chooses the settings of a training run from its data."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def choose_settings(data: DataSet, given: Mapping[str, Any]) -> dict[str, Any]:
     ideal_hop = min(typical / HOPS_PER_EVENT, min(medians) / HOPS_PER_SHORTEST)
     hop = min(HOPS, key=lambda hop: abs(np.log(hop / ideal_hop)))
     hop = features.get("hop", min(hop, features.get("frame", hop)))
-    brief = typical < 0.25
+    brief, is_gated = typical < 0.25, given.get("unknown", {}).get("reject", True)
     enough = np.median([len(own) for own in effects.values()]) >= LEAST_TO_HOLD_OUT
     # A few long examples do not show that a sound is never short.
     tuning = {"per_effect": 0.0, "least_gain": max(0.001, 2 / count), "longest_minimum": 0.2}
@@ -52,7 +53,8 @@ def choose_settings(data: DataSet, given: Mapping[str, Any]) -> dict[str, Any]:
             "spread_span": 0.0 if brief else 12 * hop,
         },
         "mlp": {
-            "reject_speech": not (data.has_background or SPEECH in map(str.casefold, effects)),
+            # A gate keeps speech out too, and does not lose an effect that comes just after it.
+            "reject_speech": not (is_gated or data.has_background or SPEECH in map(str.casefold, effects)),
             "variants": int(np.clip(round(3000 / count), 2, 20)),
             "perceptron": {"steps": int(np.clip(2000 + 100 * len(effects) + count, 2500, 8000))},
         },
@@ -63,6 +65,7 @@ def choose_settings(data: DataSet, given: Mapping[str, Any]) -> dict[str, Any]:
             "backgrounds": {"states": 6, "gaussians": 16},
         },
         "net": {"rate": int(np.clip(rate, LOWEST_RATE, HIGHEST_RATE))},
+        "unknown": {"reject": True},
         "tuning": dict.fromkeys(("gmm", "mlp", "net"), tuning),
     }
     if brief:  # such sounds, like notes, may differ by little more than their pitch
@@ -75,7 +78,14 @@ def choose_settings(data: DataSet, given: Mapping[str, Any]) -> dict[str, Any]:
 def needs_mixing(data: DataSet) -> bool:
     """Whether the data does not show its effects starting and ending over a background."""
     has_clips = any(example.recording.is_clip for example in data.examples if data.is_effect(example.event))
-    return has_clips or not data.has_background
+    return has_clips or not data.has_background or not _effects_meet_backgrounds(data.filled)
+
+
+def _effects_meet_backgrounds(data: DataSet) -> bool:
+    """They do not where only the events themselves were labelled, as in a review."""
+    pairs = (pair for events in data.exclusive_events.values() for pair in pairwise(events))
+    meetings = sum(a.offset == b.onset and data.is_effect(a) != data.is_effect(b) for a, b in pairs)
+    return data.regions is None or meetings > sum(data.is_effect(each.event) for each in data.examples) / 10
 
 
 def _backgrounds(data: DataSet) -> list[str]:

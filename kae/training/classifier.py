@@ -1,6 +1,6 @@
 """Trains a classifier. Held-out clips choose its kind and D, and calibrate its confidence."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -15,10 +15,9 @@ from kae.classification.rules import KINDS, PUBLISHED_KINDS, DecisionRule, Kind
 from kae.corpus import Clip, DataSet
 from kae.corpus.data_set import LEAST_BACKGROUND
 from kae.corpus.splits import deal_folds
-from kae.encoders import Encoder
-from kae.errors import KaeError, UsageError, unknown_name
+from kae.errors import KaeError, UsageError, check_known, unknown_name
 from kae.messages import log
-from kae.model import shipped_encoder
+from kae.model.folder import COMMERCIAL, FOUNDATIONS, Foundation, foundation
 from kae.progress import progress
 from kae.training.audibility import check_audible
 from kae.training.gates import fit_gate
@@ -27,6 +26,7 @@ MAX_PIECES = 20_000  # an SVM's kernel matrix grows with the square
 MAX_CLASSES = 1000
 FOLDS = 4
 ENOUGH_HELD_OUT = 250  # pieces; further folds are skipped
+GATE_LENIENCE = 2.0  # more than a detector's, since it judges the mean of a whole clip
 UNTESTED_KINDS: tuple[Kind, ...] = ("net-svm", "svm")  # preferred where the data is too thin to hold any out
 
 
@@ -35,13 +35,12 @@ class TrainingSet:
     examples: ClipFeatures
     labels: NDArray[np.str_]  # one for each example
     sources: NDArray[np.str_]
-    encoder: Encoder | None
-    non_commercial: bool
+    foundation: Foundation | None
 
     @classmethod
-    def of(cls, clips: Iterable[Clip], features: FeatureSet, kinds: Collection[Kind]) -> Self:
-        """Takes one clip at a time, and keeps only the features that `kinds` need."""
-        encoder, non_commercial = shipped_encoder() if "net-svm" in kinds else (None, False)
+    def of(cls, clips: Iterable[Clip], features: FeatureSet, foundation: Foundation | None = None) -> Self:
+        """Takes one clip at a time. `net-svm` needs a foundation."""
+        encoder = foundation.encoder if foundation else None
         parts, labels, sources, silent = [], [], [], set()
         for clip in clips:
             if clip.samples.ndim != 1 or not np.isfinite(clip.samples).all():
@@ -59,7 +58,7 @@ class TrainingSet:
             raise KaeError(f"{label}: has only digital silence, which needs no class: it is always called {SILENCE!r}")
         if not 2 <= len(set(labels)) <= MAX_CLASSES:
             raise KaeError(f"a classifier needs clips of 2 to {MAX_CLASSES} classes, and these have {len(set(labels))}")
-        return cls(ClipFeatures.joined(parts), np.array(labels), np.array(sources), encoder, non_commercial)
+        return cls(ClipFeatures.joined(parts), np.array(labels), np.array(sources), foundation)
 
 
 class _RuleTrial(NamedTuple):
@@ -76,10 +75,12 @@ def train_classifier(
     features: FeatureSet = "perceptual",
     per_class_d: bool = False,
     from_scratch: bool = False,
+    encoder: str = "shipped",
+    reject_unknown: bool = True,
 ) -> Classifier:
     """Learn from mono clips at 16 kHz. With no `kind`, take the one that does best on held-out sources.
 
-    `from_scratch` leaves out the kind that holds the shipped network, and so its licence terms.
+    `from_scratch` leaves out the kind that holds the `encoder`, and so its licence terms.
     """
     if kind not in (None, *KINDS):
         raise UsageError(unknown_name("kind of classifier", str(kind), KINDS))
@@ -91,13 +92,20 @@ def train_classifier(
         raise UsageError("net-svm holds the shipped network, so it cannot be trained from scratch")
     candidates = KINDS if features == "perceptual" and not from_scratch else PUBLISHED_KINDS
     kinds = (kind,) if kind else candidates
-    data = TrainingSet.of(clips, features, kinds)
+    check_known("", "encoder", [encoder], FOUNDATIONS, UsageError)
+    base = foundation(FOUNDATIONS[encoder] if "net-svm" in kinds else COMMERCIAL)
+    data = TrainingSet.of(clips, features, base if reject_unknown or "net-svm" in kinds else None)
     classifier = fit_classifier(data, kinds, per_class_d)
-    if not data.encoder:
+    if not reject_unknown:
         return classifier
     by_class = (np.concatenate(data.examples.rows[data.labels == label]) for label in classifier.facts.labels)
-    gate, digest = fit_gate(by_class, np.random.default_rng(0)), data.encoder.digest
-    return replace(classifier, encoder=data.encoder, trained_on=digest, non_commercial=data.non_commercial, gate=gate)
+    return replace(
+        _holding(classifier, base), gate=fit_gate(by_class, base.sample, GATE_LENIENCE, np.random.default_rng(0))
+    )
+
+
+def _holding(classifier: Classifier, base: Foundation) -> Classifier:
+    return replace(classifier, encoder=base.encoder, trained_on=base.encoder.digest, non_commercial=base.non_commercial)
 
 
 def clips_of(data: DataSet) -> Iterator[Clip]:
@@ -129,9 +137,8 @@ def fit_classifier(data: TrainingSet, kinds: Sequence[Kind], per_class_d: bool =
         rule = replace(rule, dampings=np.take_along_axis(rule.dampings, trial.choices[None], 0))
     accuracies = {str(kind): round(trial.accuracy, 4) for kind, trial in trials.items()}
     facts = ClassifierHeader(kind, data.examples.features, tuple(labels.tolist()), trial.sharpness, accuracies)
-    if kind == "net-svm" and data.encoder:
-        return Classifier(facts, rule, data.encoder, data.encoder.digest, data.non_commercial)
-    return Classifier(facts, rule)
+    classifier = Classifier(facts, rule)
+    return _holding(classifier, data.foundation) if kind == "net-svm" and data.foundation else classifier
 
 
 def _held_out(classes: Ints, sources: NDArray[Any]) -> list[Bools]:

@@ -9,8 +9,8 @@ from kae.augment import MixSettings
 from kae.contexts.settings import ContextSettings
 from kae.corpus.data_set import BACKGROUND_NAMES
 from kae.features.front_end import ClassicFrontEnd
-from kae.model import Decoding
-from kae.settings import NotNegative, Seed, SettingsError, ShareUnderOne, parse
+from kae.model import Calibration, Decoding
+from kae.settings import NotNegative, Seed, SettingsError, Share, ShareUnderOne, parse
 from kae.training.hmm import HmmSettings
 from kae.training.network.settings import NetSettings
 from kae.training.perceptrons import MlpSettings
@@ -80,6 +80,13 @@ class Reporting:
     on_request: list[str] = field(default_factory=list)  # effects that are reported only when `--labels` names them
     biases: dict[str, float] = field(default_factory=dict)  # added to the tuned log priors
     penalties: dict[str, float] = field(default_factory=dict)  # for starting a sound, on top of the common one
+    teacher_shares: dict[str, Share] = field(default_factory=dict)  # of a network's log odds, against its labels'
+    calibration: Calibration | None = None  # takes the place of what was fitted
+
+
+@dataclass(frozen=True)
+class Unknown:
+    reject: bool = False  # whether a gate holds the effects down where the audio is unlike them all
 
 
 @dataclass(frozen=True)
@@ -108,6 +115,7 @@ class Conf:
     decoding: dict[str, Any] = field(default_factory=dict)  # takes the place of what was tuned
     min_durations: dict[str, NotNegative] = field(default_factory=dict)
     reporting: Reporting = field(default_factory=Reporting)
+    unknown: Unknown = field(default_factory=Unknown)
     output: Output = field(default_factory=Output)
     licence: Licence = field(default_factory=Licence)
     contexts: ContextSettings = field(default_factory=ContextSettings)

@@ -27,9 +27,10 @@ from kae.scoring import Scores, frame_scores
 from kae.settings import overlay, parse
 from kae.training.choices import choose_settings, named_backgrounds, with_given
 from kae.training.conf import Conf
+from kae.training.configuring import configured
 from kae.training.contexts.recordings import contexts_from
 from kae.training.sets import check_names, derived_sets, learnt_from, training_set
-from kae.training.trainers import TRAINERS, Trainer, configured
+from kae.training.trainers import TRAINERS, Trainer
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,9 +15,11 @@ from kae.audio import AudioOptions, find_recordings, open_audio
 from kae.corpus.data_set import BACKGROUND_NAMES
 from kae.detection.detector import Detector
 from kae.errors import KaeError, UsageError, unknown_name
+from kae.events import Event
 from kae.labels.names import respellings
 from kae.messages import log
 from kae.model import Model, Scorer, load_model
+from kae.model.folder import COMMERCIAL, Foundation, foundation
 from kae.scorers import EncoderScorer, ExtendedScorer, GmmScorer
 from kae.scorers.extended import Head
 from kae.search.grammar import Grammar
@@ -25,7 +27,8 @@ from kae.search.sounds import FURTHER, Sound, Topology, by_column
 from kae.spans.events import covered
 from kae.spans.frames import frames_of
 from kae.training.audibility import inaudible, lies_above_band
-from kae.training.heads import Recordings, fit_head
+from kae.training.gates import with_gate
+from kae.training.heads import Recordings, Teaching, fit_head
 from kae.training.hmm import HmmSettings, train_hmm
 from kae.training.mixtures import seed_for
 from kae.training.variants import varied_recordings
@@ -33,8 +36,10 @@ from kae.training.variants import varied_recordings
 ADDED_HMM = HmmSettings(max_states=5, gaussians=16, frames_per_gaussian=200, iterations=3, variance_floor=0.05)
 HEAD_STEP, HEAD_STEPS = 0.06, 8  # a head gives fresh evidence this often in seconds, or in a typical event
 HEAD_PENALTY = 3.0  # for starting a sound that a head scores, in units of its log odds
-HEAD_MARGIN = 1.0
+HEAD_MARGIN, DECOY_MARGIN = 1.0, 1.0
+EDGE = 0.05  # seconds
 LONGEST_MIN_DURATION = 0.15
+UNLEARNT = Topology.single_state(100)
 RECORDINGS_TRIED, MISTAKEN_SHARE = 24, 0.3
 
 
@@ -53,37 +58,77 @@ def add_sound(
         raise UsageError("the new sound needs a name")
     if background and groups:
         raise UsageError("a background may follow any sound, so it is in no Effect Group")
-    known = _find(model, label)
+    samples = _read_clips([clips] if isinstance(clips, str | os.PathLike) else clips, model.scorer.rate, options)
+    return teach(model, label, samples, groups=groups, background=background)
+
+
+def teach(
+    model: Model,
+    label: str,
+    clips: Sequence[Floats],
+    found: Recordings = (),
+    mistaken: Recordings = (),
+    *,
+    groups: Sequence[str] = (),
+    background: bool = False,
+) -> Model:
+    """From samples at the model's rate. See `Teaching` for `found` and `mistaken`."""
+    known = find_sound(model, label)
     if known and known.counts_as:  # it was removed
         model, known = _without(model, known), None
     if known and known.background and not background:
         raise UsageError(f"{known.name!r} is a background of the model; to teach it further, give --background")
     label = known.name if known else label
-    number = sum(sound.label == label for sound in model.sounds) + 1
-    rng = np.random.default_rng(seed_for(label, number - 1))
-    samples = _read_clips([clips] if isinstance(clips, str | os.PathLike) else clips, model.scorer.rate, options)
-    recordings = list(varied_recordings(samples, model.scorer.rate, rng))
-    match editable_scorer(model):
-        case GmmScorer() as mixtures:
-            scorer, sound = _mixture_sound(model, mixtures, recordings, label, background)
-        case extended:
-            scorer, sound = _head_sound(model, extended, recordings, label, background, rng)
-    sound = replace(sound, min_duration=min(float(np.quantile(_durations(recordings), 0.1)) / 2, LONGEST_MIN_DURATION))
-    sounds = model.sounds
+    name, rng = _next_name(model, label)
+    teaching = Teaching(list(varied_recordings(clips, model.scorer.rate, rng)), found, mistaken)
+    lane = known.lane if known else 0 if background else None
+    is_same = [bool(known and own.label == label and own.background == known.background) for own in model.sounds]
+    scorer, sound = _learn_sound(model, Sound(name, background, UNLEARNT), lane, teaching, is_same, rng)
+    shortest = float(np.quantile(_durations(teaching.varied), 0.1))
+    sound, sounds = replace(sound, min_duration=min(shortest / 2, LONGEST_MIN_DURATION)), model.sounds
     if known:
-        sound = replace(sound, name=f"{label}{FURTHER}{number}", counts_as=label, background=known.background)
+        sound = replace(sound, counts_as=label, background=known.background)
         least = min(known.min_duration, sound.min_duration)
         sounds = tuple(replace(own, on_request=False, min_duration=least) if own is known else own for own in sounds)
     grammar = model.grammar if known and not groups else _with_place(model, label, groups)
     added = replace(model, scorer=scorer, sounds=(*sounds, sound), grammar=grammar)
+    if not (sound.background or background or (_has_heard_much(scorer) and not model.gates)):
+        added = with_gate(added, [(sound.name, teaching.examples)], _foundation_for(scorer), rng)
     added = remove_sound(added, label) if known and background and not known.background else added
     return replace(added, name=f"{model.name}+{label}")
+
+
+def with_decoy(model: Model, effect: Sound, mistaken: Recordings, found: Recordings) -> Model:
+    """A decoy is a background in the effect's lane, which takes its place wherever the audio is like the mistakes."""
+    name, rng = _next_name(model, effect.name)
+    decoy = Sound(name, True, UNLEARNT, counts_as=_general_background(model.backgrounds))
+    is_same = [own.label == effect.name and own.background for own in model.sounds]
+    if isinstance(model.scorer, GmmScorer):  # which would go on hearing the effect in a mistake's first and last frames
+        mistaken = [(s, [Event(max(0, e.onset - EDGE), e.offset + EDGE, e.label) for e in own]) for s, own in mistaken]
+    scorer, decoy = _learn_sound(model, decoy, effect.lane, Teaching((), mistaken, found), is_same, rng)
+    if isinstance(scorer, GmmScorer):  # an HMM of a few frames may fit them less well than the effect's does
+        scores = np.vstack([scorer.exact().scores(scorer.features(s))[frames] for s, frames in _spans(model, mistaken)])
+        is_effect = by_column(model.sounds, [own.label == effect.name for own in model.sounds])
+        lead = np.quantile(scores[:, : len(is_effect)][:, is_effect].max(1) - scores[:, len(is_effect) :].max(1), 0.9)
+        decoy = replace(decoy, bias=max(decoy.bias, effect.bias + float(lead) + DECOY_MARGIN))
+    return replace(model, scorer=scorer, sounds=(*model.sounds, decoy))
+
+
+def _spans(model: Model, recordings: Recordings) -> Iterator[tuple[Floats, slice]]:
+    for samples, events in recordings:
+        yield from ((samples, frames_of(event.onset, event.offset, model.hop_seconds)) for event in events)
+
+
+def _next_name(model: Model, label: str) -> tuple[str, np.random.Generator]:
+    """For one more model of a sound, with the generator that it is trained with."""
+    count = sum(sound.label == label for sound in model.sounds)
+    return f"{label}{FURTHER}{count + 1}" if count else label, np.random.default_rng(seed_for(label, count))
 
 
 def remove_sound(model: Model | Path | str | None, label: str) -> Model:
     """An effect is still recognised, so that it is not taken for another, but counts as background."""
     model = load_model(model)
-    sound = _find(model, label)
+    sound = find_sound(model, label)
     if not sound or sound.counts_as:
         raise UsageError(unknown_name("sound", label, model.effects + model.backgrounds))
     if [sound.name] in (model.effects, model.backgrounds):
@@ -108,7 +153,17 @@ def editable_scorer(model: Model) -> GmmScorer | ExtendedScorer:
     raise KaeError(f"sounds cannot be added to, or taken from, a model of the kind {model.scorer.kind!r}")
 
 
-def _find(model: Model, label: str) -> Sound | None:
+def _has_heard_much(scorer: Scorer) -> bool:
+    """Whether its own sample shows a head enough other sounds."""
+    return isinstance(scorer, ExtendedScorer) and scorer.base.sample.is_broad
+
+
+def _foundation_for(scorer: Scorer) -> Foundation:
+    runs_shipped = scorer.pretrained and scorer.pretrained.encoder.digest == foundation().encoder.digest
+    return foundation() if runs_shipped else foundation(COMMERCIAL)
+
+
+def find_sound(model: Model, label: str) -> Sound | None:
     spellings = respellings({label: 0, **dict.fromkeys(model.names, 1)})
     return next((sound for sound in model.sounds if sound.name == spellings.get(label, label)), None)
 
@@ -143,34 +198,35 @@ def _durations(recordings: Recordings) -> list[float]:
     return [event.duration for _, events in recordings for event in events]
 
 
-def _mixture_sound(
-    model: Model, scorer: GmmScorer, recordings: Recordings, label: str, background: bool
+def _learn_sound(
+    model: Model, sound: Sound, lane: int | None, teaching: Teaching, is_same: Sequence[bool], rng: np.random.Generator
 ) -> tuple[Scorer, Sound]:
+    """The scorer with further columns, and the sound completed. `is_same` marks the model's sounds that it teaches."""
+    scorer = editable_scorer(model)
+    if isinstance(scorer, GmmScorer):
+        return _mixture_sound(model, scorer, teaching.examples, sound)
+    lane = _lane_for(model, teaching.varied) if lane is None else lane
+    # The head's threshold is to hold whatever the frames of its model are, and whatever the search was tuned to.
+    step = min(HEAD_STEP, float(np.median(_durations(teaching.examples))) / HEAD_STEPS)
+    weight = min(1, model.hop_seconds / step) / model.decoding.scale
+    is_unreported = by_column(model.sounds, [own.background or own.on_request for own in model.sounds])
+    perceptron, sample = fit_head(scorer, teaching, is_unreported, by_column(model.sounds, is_same), rng)
+    vetoes = sound.background and not sound.counts_as
+    head = Head(scorer.base.encoder.digest, perceptron, HEAD_MARGIN, weight, sample, lane, vetoes)
+    topology = Topology.single_state(2 / model.hop_seconds)
+    sound = replace(sound, topology=topology, penalty=HEAD_PENALTY - model.decoding.penalty, lane=lane)
+    return replace(scorer, heads=(*scorer.heads, head)), sound
+
+
+def _mixture_sound(model: Model, scorer: GmmScorer, recordings: Recordings, sound: Sound) -> tuple[Scorer, Sound]:
     sequences = []
     for samples, events in recordings:
         frames = scorer.standardise(scorer.features(samples))
         sequences += [frames[frames_of(event.onset, event.offset, model.hop_seconds)] for event in events]
     hmm = train_hmm(sequences, ADDED_HMM)
-    peers = [sound.bias for sound in model.sounds if not sound.background]
-    bias = max([*peers, 0.0]) if background else float(np.median(peers or 0))
-    return scorer.with_mixtures(hmm.mixtures), Sound(label, background, hmm.topology, bias)
-
-
-def _head_sound(
-    model: Model, scorer: ExtendedScorer, recordings: Recordings, label: str, background: bool, rng: np.random.Generator
-) -> tuple[Scorer, Sound]:
-    same = [sound for sound in model.sounds if sound.label == label]
-    lane = same[0].lane if same else 0 if background else _lane_for(model, recordings)
-    # The head's threshold is to hold whatever the frames of its model are, and whatever the search was tuned to.
-    step = min(HEAD_STEP, float(np.median(_durations(recordings))) / HEAD_STEPS)
-    weight = min(1, model.hop_seconds / step) / model.decoding.scale
-    is_unreported = by_column(model.sounds, [sound.background or sound.on_request for sound in model.sounds])
-    is_same = by_column(model.sounds, [sound.label == label for sound in model.sounds])
-    perceptron, sample = fit_head(scorer, recordings, is_unreported, is_same, rng)
-    head = Head(scorer.base.encoder.digest, perceptron, HEAD_MARGIN, weight, sample, lane, vetoes=background)
-    topology = Topology.single_state(2 / model.hop_seconds)
-    sound = Sound(label, background, topology, penalty=HEAD_PENALTY - model.decoding.penalty, lane=lane)
-    return replace(scorer, heads=(*scorer.heads, head)), sound
+    peers = [own.bias for own in model.sounds if not own.background]
+    bias = max([*peers, 0.0]) if sound.background else float(np.median(peers or 0))
+    return scorer.with_mixtures(hmm.mixtures), replace(sound, topology=hmm.topology, bias=bias)
 
 
 def _lane_for(model: Model, recordings: Recordings) -> int:
@@ -213,8 +269,11 @@ def _without(model: Model, sound: Sound) -> Model:
         for before, row in model.grammar.counts.items()
         if before != sound.name
     }
+    names = {own.name for own in model.sounds if own.label != sound.name}
+    gates = (replace(gate, sounds=tuple(filter(names.__contains__, gate.sounds))) for gate in model.gates)
     return replace(
         model,
+        gates=tuple(gate for gate in gates if gate.sounds),
         scorer=editable_scorer(model).only(kept),
         sounds=tuple(own for own in sounds if own.label != sound.name),
         grammar=Grammar(_groups_without(model, sound.name), counts),

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta
@@ -55,9 +55,9 @@ class MlpSettings:
         0.3  # the weight of which effect a frame is, against that of whether it is any
     )
     bias: float = 0.5  # for the effects, before tuning: new examples score lower than those trained on
-    pretrained: bool = True  # whether it also hears the shipped network, of which the model then keeps a copy
-    reject_speech: bool = False  # whether that network may overrule an effect that it takes for speech
-    reject_unknown: bool = True  # whether it may overrule one that is unlike all the effects
+    pretrained: bool = True  # whether it also hears the encoder of a model of kae's, and then keeps a copy of that
+    encoder: Literal["shipped", "wide", "yamnet"] = "shipped"
+    reject_speech: bool = False  # whether that encoder may overrule an effect that it takes for speech
     frames: Annotated[int, Meta(ge=1000)] = 200_000  # kept for training, which bounds the memory
     perceptron: PerceptronSettings = field(default_factory=PerceptronSettings)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import ClassVar, cast
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,19 +15,17 @@ from kae.detection.windows import score_blocks
 from kae.encoders.pooled import PooledFrontEnd
 from kae.encoders.pretrained import Pretrained
 from kae.encoders.spectra import NetworkFrontEnd
-from kae.errors import KaeError, check_known
+from kae.errors import KaeError
 from kae.events import Event
 from kae.features.front_end import ClassicFrontEnd, FrontEnd
 from kae.jobs import Runner
 from kae.jobs.scratch import once
 from kae.messages import listed, log
-from kae.model import SHIPPED, Decoding, Model, load_model, save_model, shipped_encoder
-from kae.model.folder import scorer_digest
-from kae.scorers import MlpScorer
-from kae.search.grammar import Grammar, count_transitions
+from kae.model import Decoding, Model, load_model, save_model
+from kae.model.folder import COMMERCIAL, FOUNDATIONS, foundation, scorer_digest
 from kae.search.sounds import Sound, Topology
 from kae.training.conf import Conf
-from kae.training.gates import effect_embeddings, fit_gate
+from kae.training.gates import excerpts, with_gate
 from kae.training.lanes import plan_lanes
 from kae.training.mixtures import StandardisedFrames, train_mixtures
 from kae.training.perceptrons import train_perceptron
@@ -38,7 +36,6 @@ from kae.training.tuning import (
     TuningSettings,
     calibrate,
     tune,
-    with_decoding,
     with_durations,
     with_tuning_of,
 )
@@ -86,7 +83,7 @@ class Trainer(ABC):
         if "dev" in self.sets:
             untuned = self._once("untuned", "Training without the held-out sources", lambda: self._learn("fit"))
             heldout = self._once("heldout", "Tuning on the held-out sources", lambda: self._tuned(untuned))
-        model = self._once("whole", "Training on all sources", lambda: self._learn("train", heldout))
+        model = self._once("whole", "Training on all sources", lambda: self._gated(self._learn("train", heldout)))
         return with_tuning_of(model, heldout) if heldout else model, heldout
 
     def development(self, model: Model, name: str) -> ScoredSet:
@@ -125,6 +122,13 @@ class Trainer(ABC):
         inherited = any(load_model(folder).non_commercial for folder in self.builds_on(self.conf))
         return with_durations(replace(model, non_commercial=inherited), events, self._tuning.longest_minimum)
 
+    def _gated(self, model: Model) -> Model:
+        """On the encoder that it hears already, or else on the one that leaves it free for commercial use."""
+        if not self.conf.unknown.reject:
+            return model
+        rng, folder = np.random.default_rng(0), self.builds_on(self.conf)[0] if model.scorer.pretrained else COMMERCIAL
+        return with_gate(model, excerpts(self._mixed("train"), model.scorer.rate, rng), foundation(folder), rng)
+
     def _tuned(self, model: Model) -> Model:
         development = self.development(model, "dev")
         model = with_durations(model, chain(*development.reference.values()), self._tuning.longest_minimum)
@@ -147,26 +151,27 @@ class MixtureTrainer(Trainer):
 
 
 class PerceptronTrainer(Trainer):
-    acoustic, front_end_settings = "mlp", ("mlp.pretrained",)
+    acoustic, front_end_settings = "mlp", ("mlp.pretrained", "mlp.encoder")
     code = (
         *_ENCODER_CODE,
         "scorers/mlp.py",
         "training/perceptrons.py",
         "training/backpropagation.py",
         "training/speech_limits.py",
-        "training/gates.py",
         "training/stacking.py",
     )
 
     @staticmethod
     def front_end(conf: Conf) -> PooledFrontEnd:
         framing = conf.features.framing
-        pretrained = Pretrained(shipped_encoder()[0], framing) if conf.mlp.pretrained else None
+        pretrained = (
+            Pretrained(foundation(FOUNDATIONS[conf.mlp.encoder]).encoder, framing) if conf.mlp.pretrained else None
+        )
         return PooledFrontEnd(framing, conf.mlp.octaves, pretrained)
 
     @staticmethod
     def builds_on(conf: Conf) -> list[Path]:
-        return [SHIPPED] if conf.mlp.pretrained else []
+        return [FOUNDATIONS[conf.mlp.encoder]] if conf.mlp.pretrained else []
 
     def fit(self, name: str, heldout: Model | None) -> Model:
         def of_lane(effects: list[str]) -> Model:
@@ -174,12 +179,7 @@ class PerceptronTrainer(Trainer):
             return train_perceptron(data, clips, front_end, self.conf.mlp, self.runner)
 
         front_end = self.front_end(self.conf)
-        model = side_by_side([of_lane(effects) for effects in self._lanes])
-        if front_end.pretrained and self.conf.mlp.reject_unknown:
-            rng = np.random.default_rng(self.conf.mlp.seed)
-            gate = fit_gate(effect_embeddings(self._mixed(name), front_end.pretrained, rng), rng)
-            model = replace(model, scorer=replace(cast(MlpScorer, model.scorer), gate=gate))
-        return model
+        return side_by_side([of_lane(effects) for effects in self._lanes])
 
 
 class NetworkTrainer(Trainer):
@@ -219,33 +219,3 @@ class NetworkTrainer(Trainer):
 TRAINERS: dict[str, type[Trainer]] = {
     trainer.acoustic: trainer for trainer in (MixtureTrainer, PerceptronTrainer, NetworkTrainer)
 }
-
-
-def configured(model: Model, conf: Conf, sets: Sets) -> Model:
-    """Apply the settings that need no training. A wrong one raises ValueError."""
-    counts = None
-    if conf.transitions.kind == "counted":
-        check_known("transitions.counted_in", "set", [conf.transitions.counted_in], sets, ValueError)
-        recordings = sets[conf.transitions.counted_in]().exclusive_events.values()
-        counts = count_transitions([event.label for event in events] for events in recordings)
-        if not counts:
-            raise ValueError(f"transitions.counted_in: no recording of {conf.transitions.counted_in!r} has two sounds")
-    check_known("min_durations", "sound", conf.min_durations, model.names, ValueError)
-    reporting = conf.reporting
-    families = {name: family for family, members in reporting.families.items() for name in members}
-    named = [*families, *reporting.on_request, *reporting.biases, *reporting.penalties]
-    check_known("reporting", "sound", named, model.names, ValueError)
-    sounds = tuple(
-        replace(
-            sound,
-            min_duration=conf.min_durations.get(sound.name, sound.min_duration),
-            bias=sound.bias + reporting.biases.get(sound.name, 0),
-            penalty=reporting.penalties.get(sound.name, sound.penalty),
-            family=families.get(sound.name, ""),
-            on_request=sound.name in reporting.on_request,
-        )
-        for sound in model.sounds
-    )
-    non_commercial = model.non_commercial or conf.licence.non_commercial
-    model = replace(model, sounds=sounds, grammar=Grammar(conf.groups, counts), non_commercial=non_commercial)
-    return with_decoding(model, **conf.decoding)

@@ -41,7 +41,8 @@ def varied_recordings(
         variants.append(Clip(samples, "sound", str(index), ""))
         padded = np.pad(samples, [round(studio.pick((0, studio.between(0.05, 1))) * rate) for _ in range(2)])
         yield padded, [Event(onset / rate, offset / rate, "sound") for onset, offset in active_spans(padded, rate)]
-    beds = [Clip(synthesise(studio), "bed", str(index), "") for index, synthesise in enumerate(2 * BEDS + OVERLAPPED)]
+    kinds = 2 * BEDS + 3 * OVERLAPPED
+    beds = [Clip(synthesise(studio), "bed", str(index), "") for index, synthesise in enumerate(kinds)]
     for _ in range(SOUNDTRACKS):
         mixed = mix_soundtrack([*variants, *beds], ["bed"], rate, SOUNDTRACK_SECONDS, rng, MIX)
         yield mixed.samples, mixed.events

@@ -180,13 +180,13 @@ def test_detect_revises_on_request_and_keeps_its_other_options(kae, scenes):
     assert (status, [line.split("\t")[3] for line in out.splitlines()[1:]]) == (0, ["beep"] * 3)
 
 
-def test_only_the_network_imports_pgmpy(scenes):
+def test_finding_contexts_imports_no_large_library(scenes):
     calls = [["detect", str(scenes.wav)], ["info"], ["contexts", "--engine", "svm", str(scenes.wav)]]
     script = f"""
 import sys
 from kae.cli import main
 assert not any(main([*call, "--model", {str(scenes.folder)!r}]) for call in {calls})
-assert not {{"pgmpy", "sklearn", "torch"}} & set(sys.modules)
+assert not {{"networkx", "sklearn", "torch"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 

@@ -1,20 +1,9 @@
-import shutil
-
 import numpy as np
 import pytest
 
 from kae.audio import write_audio
 
 RATE = 16_000
-
-
-@pytest.fixture(scope="session")
-def browser():
-    chromium = shutil.which("chromium") or pytest.skip("needs chromium, which Debian has as a package")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

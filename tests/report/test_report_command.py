@@ -1,5 +1,6 @@
 import json
 import re
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
@@ -78,3 +79,15 @@ def test_a_warning_about_the_recording_comes_once(kae, toy, tmp_path):
     (tmp_path / "cut.wav").write_bytes(toy.wav.read_bytes()[:40_000])
     status, _, messages = kae("report", tmp_path / "cut.wav", "-o", tmp_path / "page.html", "--model", toy.folder)
     assert (status, messages.count("truncated")) == (0, 1)
+
+
+def test_a_folder_gets_a_page_for_each_recording_and_a_list_of_them(kae, toy, tmp_path):
+    for name in ("one/<i>a.wav", "two/<i>a.wav"):
+        write_audio(tmp_path / "tapes" / name, toy.audio(), toy.RATE)
+    (tmp_path / "tapes/bad.wav").write_text("no audio")
+    status, _, messages = kae("report", "--model", toy.folder, tmp_path / "tapes", "-o", tmp_path / "all.html")
+    assert (status, "1 of 3 files failed" in messages) == (1, True)
+    listing = (tmp_path / "all.html").read_text()
+    links = re.findall('href="(.*?)"', listing)
+    assert len(links) == 2 == listing.count("&lt;i&gt;a.wav")
+    assert all("beep" in (tmp_path / unquote(link)).read_text() for link in links)

@@ -24,6 +24,12 @@ def few_variants():
         yield
 
 
+@pytest.fixture
+def all_variants(monkeypatch):
+    for name, value in ALL_VARIANTS.items():
+        monkeypatch.setattr(variants, name, value)
+
+
 @pytest.fixture(scope="module")
 def buzzes(toys, tmp_path_factory):
     return toys.write_clips(tmp_path_factory.mktemp("clips"), ["buzz"]) / "buzz"
@@ -64,6 +70,7 @@ def test_a_background_stops_false_alarms_and_its_removal_undoes_it(toys, trained
     assert undone.grammar == counted.grammar
 
 
+@pytest.mark.usefixtures("all_variants")
 def test_a_known_sound_is_taught_further_in_its_groups_and_can_be_silenced(toys, trained, buzzes, tmp_path):
     grouped = replace(trained.model, grammar=Grammar({"toys": ["beep", "rise"]}))
     kae.save_model(kae.add_sound(grouped, "Beep", buzzes), tmp_path / "model")
@@ -75,9 +82,8 @@ def test_a_known_sound_is_taught_further_in_its_groups_and_can_be_silenced(toys,
         assert describe(silenced)["removed"] == ["beep"]
 
 
-def test_an_added_sound_overlaps_the_others(toys, buzzes, monkeypatch):
-    for name, value in ALL_VARIANTS.items():
-        monkeypatch.setattr(variants, name, value)
+@pytest.mark.usefixtures("all_variants")
+def test_an_added_sound_overlaps_the_others(toys, buzzes):
     model, rng = kae.add_sound(None, "buzz", buzzes), np.random.default_rng(0)
     siren = SYNTHESISERS["siren"](Studio(toys.rate, np.random.default_rng(1)))[: 3 * toys.rate]
     samples = np.pad(np.tile(0.05 * siren, 2), 2 * toys.rate) + rng.normal(0, 0.002, 10 * toys.rate)
@@ -86,6 +92,7 @@ def test_an_added_sound_overlaps_the_others(toys, buzzes, monkeypatch):
     assert sounding == {"siren", "buzz"}
 
 
+@pytest.mark.usefixtures("all_variants")
 def test_a_background_holds_down_a_sound_in_another_lane(toys, tmp_path):
     clips = toys.write_clips(tmp_path, ["beep", "bleep"])
     model = kae.add_sound(None, "beep", clips / "beep")

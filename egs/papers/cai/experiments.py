@@ -47,7 +47,7 @@ def main_comparison(systems: Systems, plots: Path) -> Iterator[str]:
     steps = [("A", "B"), ("B", "C"), ("C", "D"), ("C on 1 s windows", "C"), ("C", "the recipe's mixtures"), ("C", "E")]
     for old, new in [*steps, ("E frame by frame", "E"), ("E without Effect Groups", "E")]:
         before, after = results[old].frame.macro, results[new].frame.macro
-        paired = (score(test.reference, found[new], other=found[old]).comparison or {})["frame"].macro
+        paired = (score(test.reference, found[new], labels=effects, other=found[old]).comparison or {})["frame"].macro
         changes = (after.precision - before.precision, after.recall - before.recall, paired.difference)
         interval = "{:+.3f} to {:+.3f}".format(*paired.interval or (np.nan, np.nan))
         rows.append([f"{old} -> {new}", *(f"{change:+.3f}" for change in changes), interval, f"{paired.p_value:.3f}"])

@@ -77,7 +77,14 @@ def siren(studio: Studio) -> Floats:
     )
     phase, rise = (time / period + studio.rng.random()) % 1, studio.rng.uniform(0.3, 0.7)
     sweep = np.where(phase < rise, 1 - (1 - phase / rise) ** 2, (1 - np.maximum(0, phase - rise) / (1 - rise)) ** 1.4)
+    is_pure = studio.chance(0.5)  # as from a plain oscillator
+    if is_pure:
+        sweep = sweep if studio.chance(0.3) else np.sin(np.pi * time / studio.between(0.3, 6) + 3 * rise) ** 2
+        low, ratio = studio.between(450, 950), ratio if steps else studio.between(1.4, 2.6)
     pitch = low * (1 + (ratio - 1) * (phase < 0.5 if steps else sweep)) * np.exp(studio.wander(time, 0.3) * 0.01)
+    if is_pure:
+        harmonics = studio.harmonics(studio.pick((1, 1, 2, 3, 5)), studio.rng.uniform(1, 2.5), 5)
+        return unit(studio.tone(pitch, harmonics)) + studio.white(time) * studio.gain(-60, -12)
     harmonics = studio.harmonics(10, studio.rng.uniform(0.7, 2.5), 4)
     harmonics[1::2] *= studio.gain(-20, 0)
     sound = studio.shape(studio.tone(pitch, harmonics), 500, 2500, 1, 4)

@@ -38,7 +38,7 @@ class Arcs:
 
 @lru_cache(maxsize=8)
 def _junction(arcs: Arcs) -> "Junction":
-    from kae.contexts.engines.junction import Junction  # pgmpy takes seconds to import
+    from kae.contexts.engines.junction import Junction  # networkx is slow to import
 
     return Junction(arcs.families + arcs.leaves)
 

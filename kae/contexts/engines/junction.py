@@ -1,10 +1,5 @@
-"""Exact posteriors of binary nodes on a junction tree of pgmpy's factors, for many contexts at once.
+"""Exact posteriors of binary nodes on a junction tree, for many contexts at once."""
 
-pgmpy takes milliseconds for a calibration, whatever the size of the tables. So the context's number is one more
-variable in every clique, and a single calibration serves them all.
-"""
-
-import warnings
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -12,9 +7,6 @@ import networkx as nx
 import numpy as np
 
 from kae.arrays import Floats
-
-with warnings.catch_warnings(action="ignore", category=FutureWarning):  # about parts of pgmpy that it imports itself
-    from pgmpy.factors.discrete import DiscreteFactor
 
 Scope = tuple[int, ...]  # nodes, in rising order
 
@@ -48,37 +40,39 @@ class Junction:
         return [np.concatenate(pieces) for pieces in zip(*parts, strict=True)]
 
     def _calibrate(self, log_factors: Sequence[Floats]) -> list[Floats]:
+        """A clique's table has an axis for the context, which all share, and then one for each of its nodes."""
         count = len(log_factors[0])
         logs = {clique: np.zeros((count,) + (2,) * (len(clique) - 1)) for clique in self._cliques}
         for scope, home, factor in zip(self._scopes, self._homes, log_factors, strict=True):
-            logs[home] += factor.reshape(count, *(2 if node in scope else 1 for node in home[1:]))
+            logs[home] += _spread(factor, scope, home)
         beliefs = {}
         for clique, values in logs.items():
             flat = values.reshape(count, -1)
             relative = np.maximum(flat - flat.max(1, keepdims=True), -LOG_RANGE / len(logs))
-            beliefs[clique] = DiscreteFactor(clique, values.shape, np.exp(relative) * np.isfinite(flat))
+            beliefs[clique] = (np.exp(relative) * np.isfinite(flat)).reshape(values.shape)
         self._propagate(beliefs)
-        posteriors = []
-        for scope, home in zip(self._scopes, self._homes, strict=True):
-            axes = beliefs[home].variables
-            joint = np.einsum(beliefs[home].values, range(len(axes)), [axes.index(n) for n in (CONTEXT, *scope)])
-            joint = joint.reshape(count, -1)
-            posteriors.append(joint / joint.sum(1, keepdims=True))
-        return posteriors
+        joints = (_summed(beliefs[home], home, scope) for scope, home in zip(self._scopes, self._homes, strict=True))
+        return [joint / joint.sum(1, keepdims=True) for joint in joints]
 
-    def _propagate(self, beliefs: dict[Scope, DiscreteFactor]) -> None:
-        """Pass messages to the root and back, in place.
-
-        pgmpy's own BeliefPropagation stops at an absolute tolerance, which is too early where all beliefs are small.
-        """
-
-        def message(sender: Scope, receiver: Scope) -> DiscreteFactor:
-            return beliefs[sender].marginalize([node for node in sender if node not in receiver], inplace=False)
-
+    def _propagate(self, beliefs: dict[Scope, Floats]) -> None:
+        """Pass messages to the root and back, in place."""
         collected = {}
         for parent, child in reversed(self._edges):
-            collected[child] = message(child, parent)
-            beliefs[parent].product(collected[child])
-        with np.errstate(invalid="ignore"):  # pgmpy takes 0 / 0 as 0
-            for parent, child in self._edges:
-                beliefs[child].product(message(parent, child) / collected[child])
+            collected[child] = _summed(beliefs[child], child, parent)
+            beliefs[parent] *= _spread(collected[child], child, parent)
+        for parent, child in self._edges:
+            known = collected[child]
+            news = np.divide(_summed(beliefs[parent], parent, child), known, np.zeros_like(known), where=known > 0)
+            beliefs[child] *= _spread(news, parent, child)
+
+
+def _summed(table: Floats, clique: Scope, kept: Scope) -> Floats:
+    """Over the nodes that are not `kept`, as [context, combination]."""
+    return table.sum(tuple(axis for axis, node in enumerate(clique) if axis and node not in kept)).reshape(
+        len(table), -1
+    )
+
+
+def _spread(factor: Floats, scope: Scope, clique: Scope) -> Floats:
+    """A factor over those of the clique's nodes that are in `scope`, in the form of the clique's table."""
+    return factor.reshape(len(factor), *(2 if node in scope else 1 for node in clique[1:]))

@@ -1,9 +1,4 @@
 const data = JSON.parse(byId("data").textContent);
-// No reds, which mark the errors.
-const COLOURS = [
-  "#7fb2f5", "#ffb95e", "#78d197", "#c3a0f2", "#f2df63", "#6fd6dd",
-  "#f7a6d3", "#c9a887", "#b8d968", "#9ba4e0", "#4fb8a8", "#d9b8c4",
-];
 const BACKGROUND_COLOURS = ["#cdd8e6", "#e3dccd", "#d0e0d6", "#ddd3e3"];
 
 function describe(lanes) {

@@ -2,6 +2,11 @@ const byId = (id) => document.getElementById(id);
 const ROW_HEIGHT = 26;
 const MOST_ROWS = 6;
 const ERROR_COLOUR = "#d6232f";
+// No reds, which mark the errors.
+const COLOURS = [
+  "#7fb2f5", "#ffb95e", "#78d197", "#c3a0f2", "#f2df63", "#6fd6dd",
+  "#f7a6d3", "#c9a887", "#b8d968", "#9ba4e0", "#4fb8a8", "#d9b8c4",
+];
 
 function clock(seconds, decimals = 2) {
   const rounded = Number(seconds.toFixed(decimals));
@@ -12,27 +17,36 @@ function clock(seconds, decimals = 2) {
 
 // Draws the visible stretch of the recording, and turns gestures into zooming, moving and choosing.
 class View {
-  constructor(data, onClick) {
-    this.data = data;
-    this.from = 0;
-    this.span = data.extent;
-    this.chosen = null;
+  // `onGrab` may claim a drag, by returning a function that gets each time that it passes and whether that is the last.
+  constructor(data, onClick, onGrab = () => null) {
+    Object.assign(this, { onClick, onGrab });
+    this.load(data);
+    const overview = byId("overview");
+    overview.onpointerdown = overview.onpointermove = (pointer) => {
+      if (pointer.buttons) this.show((pointer.offsetX / this.width) * this.data.extent - this.span / 2, this.span);
+    };
+    new ResizeObserver(() => this.redraw()).observe(overview);
+  }
+
+  // Its times count from `data.origin`, if there is one.
+  load(data) {
+    Object.assign(this, { data, from: 0, span: data.extent, chosen: null });
     this.tiles = data.tiles.map((tile) => {
       const image = new Image();
       image.onload = () => this.redraw();
       image.src = `data:image/jpeg;base64,${tile}`;
       return image;
     });
-    for (const lane of data.lanes) {
+    for (const id of ["axis", "spectrogram"]) this.listen(byId(id), []);
+    this.showLanes();
+  }
+
+  showLanes() {
+    for (const lane of this.data.lanes) {
       byId(lane.kind).style.height = `${this.stack(lane.events) * ROW_HEIGHT}px`;
-      this.listen(byId(lane.kind), lane.events, onClick);
+      this.listen(byId(lane.kind), lane.events);
     }
-    for (const id of ["axis", "spectrogram"]) this.listen(byId(id), [], onClick);
-    const overview = byId("overview");
-    overview.onpointerdown = overview.onpointermove = (pointer) => {
-      if (pointer.buttons) this.show((pointer.offsetX / this.width) * data.extent - this.span / 2, this.span);
-    };
-    new ResizeObserver(() => this.redraw()).observe(overview);
+    this.redraw();
   }
 
   get width() {
@@ -50,7 +64,7 @@ class View {
     return ends.length;
   }
 
-  listen(canvas, events, onClick) {
+  listen(canvas, events) {
     const timeAt = (pointer) => this.from + (pointer.offsetX / this.width) * this.span;
     const eventAt = (pointer) => {
       const time = timeAt(pointer);
@@ -65,17 +79,19 @@ class View {
     let drag = null;
     canvas.onpointerdown = (pointer) => {
       canvas.setPointerCapture(pointer.pointerId);
-      drag = { x: pointer.clientX, from: this.from, moved: false };
+      drag = { x: pointer.clientX, from: this.from, moved: false, edit: this.onGrab(canvas, timeAt(pointer)) };
     };
     canvas.onpointermove = (pointer) => {
       if (!drag || !pointer.buttons) {
-        canvas.title = eventAt(pointer)?.description ?? clock(timeAt(pointer));
+        canvas.title = eventAt(pointer)?.description ?? clock(timeAt(pointer) + (this.data.origin ?? 0));
         return;
       }
       drag.moved ||= Math.abs(pointer.clientX - drag.x) > 4;
-      if (drag.moved) this.show(drag.from - ((pointer.clientX - drag.x) / this.width) * this.span, this.span);
+      if (drag.moved && drag.edit) drag.edit(timeAt(pointer), false);
+      else if (drag.moved) this.show(drag.from - ((pointer.clientX - drag.x) / this.width) * this.span, this.span);
     };
-    canvas.onclick = (pointer) => drag?.moved || onClick(eventAt(pointer), timeAt(pointer));
+    canvas.onpointerup = (pointer) => drag?.moved && drag.edit?.(timeAt(pointer), true);
+    canvas.onclick = (pointer) => drag?.moved || this.onClick(eventAt(pointer), timeAt(pointer));
     canvas.onwheel = (wheel) => {
       wheel.preventDefault();
       const pixels = wheel.deltaMode ? 30 : 1;
@@ -135,7 +151,7 @@ class View {
     pen.fillStyle = "#5f6b7e";
     for (let tick = Math.ceil(this.from / step); tick * step < this.from + this.span; tick++) {
       pen.fillRect(x(tick * step), 4, 1, 16);
-      pen.fillText(clock(tick * step, step < 1 ? 2 : 0), x(tick * step) + 5, 14);
+      pen.fillText(clock(tick * step + (this.data.origin ?? 0), step < 1 ? 2 : 0), x(tick * step) + 5, 14);
     }
   }
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from kae.encoders.spectra import NetworkFrontEnd
+from kae.encoders.yamnet.patches import OUTPUT_COLUMNS
 
 # Rows that each temporal layer looks back and ahead; its three taps are evenly spaced between them.
 TEMPORAL_REACH = ((1, 1), (2, 2), (4, 4), (13, 3), (32, 0), (64, 0))
@@ -15,8 +16,6 @@ REACH = (
     SPECTRAL_REACH + sum(back for back, _ in TEMPORAL_REACH),
     SPECTRAL_REACH + sum(ahead for _, ahead in TEMPORAL_REACH),
 )
-
-TEACHER_COLUMNS = (1024, 521)  # of its embedding, and of its logits
 
 Pair = tuple[int, int]
 
@@ -66,16 +65,9 @@ class ConvNet(nn.Module):
         self.kinds = nn.Conv2d(width, kinds, 1)
         if taught:
             # What the teacher would say of each sound, and all its outputs. Neither is a part of the exported graph.
-            self.opinions, self.imitator = deepcopy(self.sounds), nn.Linear(width, sum(TEACHER_COLUMNS))
+            self.opinions, self.imitator = deepcopy(self.sounds), nn.Linear(width, sum(OUTPUT_COLUMNS))
             for parameter in self.imitator.parameters():
                 nn.init.zeros_(parameter)
-
-    def blended(self, shares: Tensor) -> "ConvNet":
-        """A copy whose log odds for each sound are, by its share, those that it expects of the teacher."""
-        copy = deepcopy(self)
-        for own, taught in zip(copy.sounds.parameters(), self.opinions.parameters(), strict=True):
-            own.data.lerp_(taught.data, shares.to(own.device).reshape(-1, *[1] * (own.ndim - 1)))
-        return copy
 
     def forward(self, quick: Tensor, sharp: Tensor) -> Tensor:
         """The inner activations as [batch, width, 1, row], from the inputs as [batch, 2, band, time]."""

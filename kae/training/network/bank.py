@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from kae.arrays import Bools, Floats
 from kae.augment.clips import active_spans, source_weights
 from kae.augment.synthesis import SYNTHESISERS, Studio
 from kae.augment.transforms import change_speed, reverberate
-from kae.corpus import Clip
+from kae.corpus import Clip, DataSet
 from kae.corpus.splits import by_label
 from kae.encoders.spectra import NetworkFrontEnd
 from kae.errors import KaeError, check_known
@@ -39,6 +40,7 @@ class Variant:
     active: Bools
     sound: int  # UNLABELLED if it may hold any
     kind: int  # 0 for a bed, then the effects, then the kinds of distractor
+    is_recorded: bool  # or else it was synthesised, and holds nothing but its sound
 
 
 class Pool:
@@ -77,6 +79,10 @@ class Bank:
         self.distractors, self.unlabelled = Pool(), Pool()
         self.cross_terms = self._cross_terms()
 
+        doubtful = dict.fromkeys(
+            clip for clip in clips if settings.doubtful and re.search(settings.doubtful, clip.name)
+        )
+        clips, unlabelled = [clip for clip in clips if clip not in doubtful], [*unlabelled, *doubtful]
         kinds = {clip: kind for clip in clips if clip.label in backgrounds and (kind := self._kind(clip))}
         self.kinds = ["", *effects, *sorted(set(kinds.values()))]
         groups = by_label(clip for clip in clips if clip not in kinds and len(clip.samples))
@@ -94,10 +100,10 @@ class Bank:
             for name, share in settings.synthesised.get(label, {}).items():
                 for _ in range(round(share * count)):
                     samples = SYNTHESISERS[name](studio)
-                    self._add(pool, samples, sound, sound + 1 if label in effects else 0)
+                    self._add(pool, samples, sound, sound + 1 if label in effects else 0, is_recorded=False)
                     if label in backgrounds and studio.chance(0.4):
                         burst = samples[: round(studio.between(0.5, LONGEST_EFFECT) * settings.rate)]
-                        self._add(self.distractors, burst, sound, 0)
+                        self._add(self.distractors, burst, sound, 0, is_recorded=False)
         for clip in self._spread(list(kinds), settings.variants * DISTRACTOR_VARIANTS):
             self._add(
                 self.distractors, self._effect(clip), self.sounds.index(clip.label), self.kinds.index(kinds[clip])
@@ -107,6 +113,12 @@ class Bank:
         for label, pool in zip(effects, self.effects, strict=True):
             if not pool:
                 raise KaeError(f"the effect {label!r} has no clip with any sound in it")
+
+    @classmethod
+    def of(cls, data: DataSet, unlabelled: DataSet | None, settings: NetSettings) -> Self:
+        backgrounds = [label for label in data.backgrounds if label in data.labels]
+        others = list(unlabelled.clips(settings.rate)) if unlabelled else []
+        return cls(list(data.clips(settings.rate)), data.effects, backgrounds, settings, others)
 
     def _cross_terms(self) -> Floats:
         """What the interference of two noises adds to the sum of their powers, relative to their geometric mean."""
@@ -122,11 +134,8 @@ class Bank:
             [*settings.synthesised, *settings.teacher_classes, *settings.incidental, *settings.emphasis],
             self.sounds,
         )
-        check_known(
-            f"{where}: teacher_shares", "sound with teacher_classes", settings.teacher_shares, settings.teacher_classes
-        )
         check_known(where, "synthesiser", chain(*settings.synthesised.values()), SYNTHESISERS)
-        check_known(where, "effect", chain(*settings.groups), effects)
+        check_known(where, "effect", chain(settings.steady, *settings.groups), effects)
 
     def _kind(self, clip: Clip) -> str | None:
         match = re.search(self.settings.distractors, clip.name) if self.settings.distractors else None
@@ -150,7 +159,7 @@ class Bank:
         start = self._studio.rng.integers(max(0, len(clip.samples) - length) + 1)
         return change_speed(clip.samples[start : start + length], speed)
 
-    def _add(self, pool: Pool, samples: Floats, sound: int, kind: int) -> None:
+    def _add(self, pool: Pool, samples: Floats, sound: int, kind: int, is_recorded: bool = True) -> None:
         hop, is_bed = self.front_end.timing.hop, pool in self.beds
         wet = self._studio.chance(self.settings.reverberation)
         played = reverberate(samples, self._studio.pick(self._rooms)) if wet else samples
@@ -167,4 +176,4 @@ class Bank:
                 active[frames_of(lead + onset, lead + offset, hop)] = True
         if active.any():
             powers /= self.front_end.row_powers(powers)[active].mean() + 1e-20
-            pool.variants[wet].append(Variant(powers, active, sound, kind))
+            pool.variants[wet].append(Variant(powers, active, sound, kind, is_recorded))

@@ -9,6 +9,7 @@ from scipy.signal import lfilter
 from kae.arrays import Bools, Floats, Ints
 from kae.augment.augmenter import Augmenter
 from kae.augment.transforms import decibels
+from kae.encoders.pretrained import SPEECH
 from kae.encoders.spectra import NetworkFrontEnd
 from kae.training.network.bank import UNLABELLED, Bank, Pool, Variant
 
@@ -22,11 +23,13 @@ ALONE_GAP = 25  # rows of silence, at most, around a clip with no background
 LASTING_CHANCE = 0.3  # one effect goes on, or comes again, all through the example
 UNLABELLED_CHANCE = 0.2  # a background or a distractor is audio without labels
 NO_EFFECT_CHANCE = 0.15
-OVERLAP_CHANCE = 0.15  # a second row of effects lies over the first
-COVER_CHANCE = 0.2  # speech or music lies over the effects
-COVER_DB = (-10.0, 12.0)
+OVERLAP_CHANCE = 0.2  # a second row of effects lies over the first
+COVER_CHANCE = 0.3  # speech or music lies over the effects
+COVER_DB = (-6.0, 13.0)
+SPEECH_COVER_CHANCE = 0.5  # it is speech, if there is any, and else any of those
 OVER_LASTING_CHANCE = 0.6
-OVER_LASTING_DB = (-8.0, 12.0)
+OVER_LASTING_DB = (-7.0, 8.0)
+STEADY_CHANCE = 0.5  # the lasting effect is one of the steady ones
 # Each example draws its share of distractors from these: effects come in scenes, with other sounds between.
 DISTRACTOR_SHARES = (0.08, 0.08, 0.08, 0.08, 0.7)
 BURST_CHANCE = 0.3  # a distractor is cut from a background
@@ -44,6 +47,7 @@ class Batch:
     sharp: Floats
     sounds: Bools  # [example, row, sound]
     unlabelled: Bools  # [example, row]: whether any other sound may be there too
+    recorded: Bools  # [example, row]: whether a recording is heard, and not synthesis alone
     kinds: Ints  # [example, row]: that of the loudest clip
 
 
@@ -81,6 +85,7 @@ class _SpectralMixer(Augmenter):
         self.rows = ROWS if self.opening else ROWS + LEAD_IN
         self.powers = np.zeros((self.rows, self.front_end.columns), np.float32)
         self.sounds = np.zeros((self.rows, len(bank.sounds) + 1), bool)  # the last column is UNLABELLED
+        self.recorded = np.zeros(self.rows, bool)
         self.kinds, self.loudest = np.zeros(self.rows, np.int64), np.zeros(self.rows)
         if self.chance(LASTING_CHANCE):
             self._lay_lasting()
@@ -107,7 +112,9 @@ class _SpectralMixer(Augmenter):
 
     def _lay_lasting(self) -> None:
         """One sound from the start, as real recordings mostly hold it: a steady one unbroken, a short one repeated."""
-        pool, row = self.pick(self._scene()), 0 if self.chance(0.7) else int(self.rng.integers(60))
+        steady = self.bank.settings.steady
+        pools = self._pools(steady) if steady and self.chance(STEADY_CHANCE) else self._scene()
+        pool, row = self.pick(pools), 0 if self.chance(0.7) else int(self.rng.integers(60))
         variant, is_one_source, gap = self._draw(pool), self.chance(0.6), self.pick((0, 0, 6, 30))
         end = self.rows if self.chance(0.75) else int(self.rng.integers(self.rows // 2, self.rows))
         while row < end:
@@ -158,7 +165,9 @@ class _SpectralMixer(Augmenter):
 
     def _lay_cover(self, level: float) -> None:
         """Any background but the last, the noise."""
-        if pools := [pool for pool in self.bank.beds[:-1] if pool]:
+        named = zip(self.bank.sounds[len(self.bank.effects) :], self.bank.beds[:-1], strict=False)
+        if covers := {name: pool for name, pool in named if pool}:
+            pools = [covers[SPEECH]] if SPEECH in covers and self.chance(SPEECH_COVER_CHANCE) else [*covers.values()]
             first = 0 if self.chance(0.5) else int(self.rng.integers(self.rows - 30))
             end = self.rows if self.chance(0.5) else int(self.rng.integers(first + 20, self.rows))
             self._lay_beds([self.pick(pools)], level * _power(self.rng.uniform(*COVER_DB)), first, end)
@@ -171,6 +180,7 @@ class _SpectralMixer(Augmenter):
             piece = variant.powers[first : first + end - row]
             self._add(row, piece * (self._colour(variant) * own_level))
             self.sounds[row : row + len(piece), variant.sound] = True
+            self.recorded[row : row + len(piece)] |= variant.is_recorded
             row += len(piece)
             if self.chance(0.3):
                 pool, own_level = self.pick(pools), level * _power(self.rng.normal(0, 4))
@@ -191,8 +201,11 @@ class _SpectralMixer(Augmenter):
         """The effects to draw from: those of one group, or a few of all."""
         effects, groups, shares = self.bank.effects, self.bank.settings.groups, self.bank.shares
         if groups and self.chance(GROUP_CHANCE):
-            return [effects[self.bank.sounds.index(label)] for label in self.pick(groups)]
+            return self._pools(self.pick(groups))
         return [effects[index] for index in self.rng.choice(len(effects), 6, p=shares / shares.sum())]
+
+    def _pools(self, labels: Sequence[str]) -> list[Pool]:
+        return [self.bank.effects[self.bank.sounds.index(label)] for label in labels]
 
     def _distractor(self) -> Variant:
         """A short sound, or a loud burst of background, lest everything loud and new count as an effect."""
@@ -235,6 +248,7 @@ class _SpectralMixer(Augmenter):
             self._add(start, other.powers[:shared] * gains * active[:shared, None])
         rows = start + np.flatnonzero(active)
         self.sounds[rows, variant.sound] = True
+        self.recorded[rows] |= variant.is_recorded
         loudest = rows[self.loudest[rows] < level]
         self.kinds[loudest], self.loudest[loudest] = variant.kind, level
         return int(row + sounding[-1] - sounding[0] + 1)
@@ -247,7 +261,7 @@ class _SpectralMixer(Augmenter):
         gains = np.maximum(followed / threshold, 1) ** -self.rng.uniform(0.3, 0.9)
         self.powers *= (gains / gains.mean()).astype(np.float32)[:, None]
 
-    def finish(self) -> tuple[Floats, Floats, Floats, Bools, Bools, Ints]:
+    def finish(self) -> tuple[Floats, Floats, Floats, Bools, Bools, Bools, Ints]:
         """Pass the mixture through a random channel, and give the network's inputs and targets."""
         self.powers *= self._band_limit(0.15, 0.25).astype(np.float32)
         if self.chance(0.25):
@@ -263,4 +277,4 @@ class _SpectralMixer(Augmenter):
         # The last background stands for the lack of the others.
         sounds[:, -2] = ~sounds[:, len(self.bank.effects) : -2].any(1)
         inputs = self.powers[-ROWS:], quick[:, -ROWS * steps :], sharp[:, -ROWS:]
-        return *inputs, sounds[:, :UNLABELLED], sounds[:, UNLABELLED], self.kinds[-ROWS:]
+        return *inputs, sounds[:, :UNLABELLED], sounds[:, UNLABELLED], self.recorded[-ROWS:], self.kinds[-ROWS:]

@@ -14,20 +14,18 @@ from kae.errors import KaeError
 from kae.messages import log
 from kae.progress import progress
 from kae.scorers import NetScorer, Scorer
-from kae.scorers.sample import EmbeddingSample
 from kae.training.network.architecture import REACH, ConvNet
 from kae.training.network.bank import Bank
 from kae.training.network.eight_bits import in_eight_bits
-from kae.training.network.examples import ROWS, make_batch
+from kae.training.network.examples import make_batch
 from kae.training.network.export import to_onnx
 from kae.training.network.learner import Learner
 from kae.training.network.lessons import Lessons
+from kae.training.network.sampling import embedding_sample
 from kae.training.network.settings import NetSettings
 
 WARM_UP_STEPS = 40
 DECAY_SHARE = 0.7  # of the steps, over which the learning rate falls to 0
-SAMPLE_ROWS_PER_EXAMPLE = 6
-SAMPLE_DISTRACTOR_SHARES = (0.0, 0.3, 0.3, 1.0)
 
 
 def train_network(
@@ -39,9 +37,7 @@ def train_network(
     eight_bits: bool = False,
 ) -> NetScorer:
     """The scorer's columns are the effects, then the backgrounds. Only a teacher makes use of `unlabelled`."""
-    backgrounds = [label for label in data.backgrounds if label in data.labels]
-    others = list(unlabelled.clips(settings.rate)) if unlabelled and settings.teacher else []
-    bank = Bank(list(data.clips(settings.rate)), data.effects, backgrounds, settings, others)
+    bank = Bank.of(data, unlabelled if settings.teacher else None, settings)
     return scorer_of(fit_weights(bank, checkpoint, start_from), bank, eight_bits)
 
 
@@ -58,15 +54,16 @@ def fit_weights(bank: Bank, checkpoint: Path, start_from: Scorer | None = None) 
 
 
 def scorer_of(network: ConvNet, bank: Bank, eight_bits: bool) -> NetScorer:
-    shares = torch.tensor([bank.settings.teacher_shares.get(sound, 0.0) for sound in bank.sounds])
-    graph = to_onnx(network.blended(shares) if bank.settings.teacher else network, bank.front_end)
+    graph = to_onnx(network, bank.front_end)
     if eight_bits:
         rng = np.random.default_rng([bank.settings.seed, 3])
         graph = in_eight_bits(graph, *(make_batch(bank, 4 * bank.settings.batch, rng) for _ in range(2)))
     encoder = Network(graph, bank.front_end, REACH, tuple(bank.sounds), tuple(bank.kinds), overlapping=True)
     state = network.state_dict()
     weights = {name: value.cpu().contiguous().numpy() for name, value in state.items() if value.is_floating_point()}
-    return NetScorer(encoder, np.zeros(len(bank.sounds), np.float32), _sample(Runtime(graph), bank), weights)
+    runtime = Runtime(graph)
+    sample = embedding_sample(bank, lambda one: np.sqrt(runtime.run(["inner"], one.quick[0], one.sharp[0])[0]))
+    return NetScorer(encoder, np.zeros(len(bank.sounds), np.float32), sample, weights)
 
 
 @contextmanager
@@ -122,19 +119,3 @@ def _learn(learner: Learner, bank: Bank, checkpoint: Path) -> None:
                 log.info("step %d of %d: loss %.3f", step + 1, steps, np.mean(losses))
                 losses.clear()
             advance(1)
-
-
-def _sample(runtime: Runtime, bank: Bank) -> EmbeddingSample:
-    """Each row has the sound that is loudest in it."""
-    rng, picks = np.random.default_rng([bank.settings.seed, 2]), []
-    for _ in range(-(-bank.settings.sample_rows // SAMPLE_ROWS_PER_EXAMPLE)):
-        example = make_batch(bank, 1, rng, SAMPLE_DISTRACTOR_SHARES)
-        kinds, effects = example.kinds[0], len(bank.effects)
-        sounds = np.where(
-            (kinds > 0) & (kinds <= effects), kinds - 1, effects + example.sounds[0, :, effects:].argmax(1)
-        )
-        (inner,) = runtime.run(["inner"], example.quick[0], example.sharp[0])
-        chances = np.where(kinds > 0, 3.0, 1.0) * np.where(example.unlabelled[0], 0.1, 1)
-        rows = rng.choice(ROWS, SAMPLE_ROWS_PER_EXAMPLE, replace=False, p=chances / chances.sum())
-        picks.append((np.sqrt(inner[rows]), sounds[rows], kinds[rows]))
-    return EmbeddingSample.of(*map(np.concatenate, zip(*picks, strict=True)))

@@ -8,16 +8,15 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, linear, mse_loss
 
 from kae.arrays import Floats, Numbers
+from kae.encoders.yamnet.patches import OUTPUT_COLUMNS
 from kae.files import replacing
-from kae.training.network.architecture import TEACHER_COLUMNS, ConvNet
+from kae.training.network.architecture import ConvNet
 from kae.training.network.lessons import Lesson
 from kae.training.network.optimiser import Muon
 from kae.training.network.settings import NetSettings
 
 LABEL_SMOOTHING = 0.02
 TEMPERATURE = 2.0  # of the teacher's logits, since the small ones say much
-
-
 # Of the losses for the sounds and the kinds, and for the teacher's opinions, embeddings and logits.
 LOSS_WEIGHTS = (1.0, 2.0, 0.3, 10.0, 1.0)
 USUAL_LOGIT = -4.0  # of the teacher, at that temperature
@@ -64,7 +63,7 @@ class Learner:
 
     def _imitation(self, rows: Tensor, opinions: Tensor, embeddings: Tensor, logits: Tensor) -> list[Tensor]:
         by_patch = rows.unflatten(1, (logits.shape[1], -1)).mean(2)
-        own_embeddings, own_logits = self.network.imitator(by_patch).split(TEACHER_COLUMNS, -1)
+        own_embeddings, own_logits = self.network.imitator(by_patch).split(OUTPUT_COLUMNS, -1)
         return [
             _summed_cross_entropy(_by_row(self.network.opinions, rows), opinions),
             mse_loss(own_embeddings, embeddings.sqrt()),

@@ -93,8 +93,10 @@ class Lessons:
         heard = np.zeros((*logits.shape[:2], len(self.bank.sounds)), np.float32)
         for sound, columns in self._columns.items():
             heard[..., sound] = sigmoid(TEACHER_STEEPNESS * (logits[..., columns].max(-1) + TEACHER_SHIFT))
-        unsaid = ~batch.sounds & (batch.unlabelled[..., None] | self._incidental)
+        unsaid = ~batch.sounds & (batch.unlabelled[..., None] | (self._incidental & batch.recorded[..., None]))
         opinions, weights = np.repeat(heard, self.teacher.patch_rows, 1), np.where(unsaid, TEACHER_LABEL_WEIGHT, 1)
+        # To the teacher, plain noise is a waterfall.
+        opinions *= batch.sounds | batch.recorded[..., None] | ~self._incidental
         return Lesson(
             batch,
             np.where(unsaid, opinions, labels),

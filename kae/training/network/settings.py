@@ -35,13 +35,15 @@ class NetSettings:
     synthesised: dict[str, dict[str, Annotated[float, Meta(ge=0, le=100)]]] = field(default_factory=dict)
     # Effects that tend to follow each other.
     groups: tuple[tuple[str, ...], ...] = ()
+    steady: tuple[str, ...] = ()  # effects that often last, with others over them
+    doubtful: str = ""  # pattern for the names of clips whose labels are set aside, so that the teacher judges them
     emphasis: dict[str, Positive] = field(default_factory=dict)  # the weight of a sound's errors, if it is not 1
     teacher: str = ""  # YAMNet's tflite file, whose outputs the network also learns
     teacher_classes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # those that mean each sound
-    teacher_shares: dict[str, Share] = field(default_factory=dict)  # of each sound's log odds, against its labels'
     incidental: tuple[str, ...] = ()  # sounds that any clip may hold unlabelled, so that the teacher judges them
 
     def __post_init__(self) -> None:
         require(self.snr_db[0] <= self.snr_db[1], "snr_db must run from low to high")
         require_pattern("distractors", self.distractors)
+        require_pattern("doubtful", self.doubtful)
         require(all(self.groups), "a group cannot be empty")

@@ -1,0 +1,1 @@
+"""A page on which to accept, reject and correct events."""
