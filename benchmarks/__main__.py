@@ -8,8 +8,9 @@ from pathlib import Path
 
 # Before any library loads, and for the peers as well: one core means one thread.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+sys.path.append(str(Path(__file__).resolve().parents[1] / "egs"))  # for the measures of egs/sounds
 
-from benchmarks import interfaces, kaldi, scaling
+from benchmarks import index, interfaces, kaldi, scaling, yamnet
 from benchmarks.inputs import Inputs
 from benchmarks.timing import ROOT, run
 
@@ -23,11 +24,14 @@ def script(name: str, *folders: str) -> Callable[[Inputs], None]:
 
 SECTIONS = {
     "kaldi": kaldi.beside_kaldi,
+    "yamnet": yamnet.speed,
+    "yamnet-accuracy": yamnet.accuracy,
     "kernels": kaldi.kernels,
     "cores": scaling.cores_and_files,
     "length": scaling.length,
     "codecs": scaling.codecs,
     "effects": scaling.many_effects,
+    "index": index.indexing,
     "interfaces": interfaces.analysing,
     "learning": interfaces.learning,
     "recipes": interfaces.recipes,
@@ -44,9 +48,10 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, help="the folder that holds effects/, office/, esc50/ and household/")
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS), help="default: every section")
     parser.add_argument("--work", type=Path, default=ROOT / "exp/benchmarks", help="for about 6 GB of inputs")
+    parser.add_argument("--wild", type=Path, help="the folder into which the real clips were gathered")
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
-    inputs = Inputs(args.corpus.resolve(), args.work.resolve())
+    inputs = Inputs(args.corpus.resolve(), args.work.resolve(), args.wild)
     for name in args.only:
         print(f"## {name}\n", flush=True)
         SECTIONS[name](inputs)

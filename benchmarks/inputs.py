@@ -35,6 +35,11 @@ class Inputs:
 
     corpus: Path
     work: Path
+    wild: Path | None = None  # the folder into which the real clips were gathered
+
+    @property
+    def yamnet_file(self) -> Path:
+        return self.corpus / "../teacher/yamnet.tflite"
 
     @cached_property
     def _streams(self) -> dict[Path, Floats]:
