@@ -43,7 +43,9 @@ class Pretrained:
         import soxr
 
         row = self.frames_per_row * self.framing.hop
-        stretched = soxr.resample(np.pad(samples, (0, -len(samples) % row)), row, self.encoder.timing.hop)
+        # In single precision its rounding depends on where the audio is cut, and an 8-bit network magnifies that.
+        padded = np.pad(samples, (0, -len(samples) % row))
+        stretched = soxr.resample(padded, row, self.encoder.timing.hop, "VHQ")
         encoding = self.encoder.encode(stretched)
         odds = self.encoder.log_odds(encoding, SPEECH)
         frames = np.repeat(np.hstack([encoding.embeddings, odds]), self.frames_per_row, 0)
