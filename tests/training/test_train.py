@@ -136,8 +136,7 @@ def without_background(shared, tmp_path_factory):
     folder = tmp_path_factory.mktemp("voices")
     for label in ("laughter", "cough"):
         (folder / label).symlink_to(shared / "corpus/office/clips/train" / label)
-    settings = {"mlp": {"variants": 1, "perceptron": {"hidden": [32], "steps": 300}}, "augmentation": {"minutes": 2}}
-    return kae.Detector(kae.train(folder, settings=settings | {"development": {"share": 0}}, runner=ALONE).model)
+    return kae.Detector(kae.train(folder, runner=ALONE).model)
 
 
 def test_without_a_background_telephone_and_radio_speech_is_no_target(shared, without_background):
