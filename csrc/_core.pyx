@@ -70,6 +70,7 @@ cdef extern from "search.h" nogil:
     void kae_search_close(kae_search *)
     ptrdiff_t kae_search_advance(kae_search *, const float *, ptrdiff_t, int, int32_t *)
     ptrdiff_t kae_search_finish(kae_search *, int32_t *)
+    void kae_search_guess(const kae_search *, int32_t *)
 
 
 BANDS = KAE_BANDS
@@ -273,49 +274,110 @@ def forward_backward(const float[:, ::1] scores not None, const int32_t[::1] sta
     return posteriors, counts, log_likelihood
 
 
-def path_runs(const int32_t[::1] path not None, const float[:, ::1] scores not None,
-              const int32_t[::1] first_columns not None, const int32_t[::1] owners not None,
-              const float[::1] biases not None, const int32_t[::1] judged not None,
-              const int32_t[::1] repeats not None, const int32_t[::1] rivals not None, float scale, Py_ssize_t offset):
-    """Cut a path of columns, which begins at frame `offset`, where its sound changes or one that `repeats` restarts.
+cdef class Rivalry:
+    """The sounds of one lane, which share each frame's probability by their best states."""
 
-    Gives each run's sound, start, end, summed posterior (if its sound is `judged`), summed score, and first and
-    last column. A frame's posterior is its sound's share among the best states of the `rivals`, which include it.
+    cdef const int32_t[::1] first_columns, owners, rivals
+    cdef const float[::1] biases
+    cdef float scale
+    cdef object parts
+
+    def __cinit__(self, const int32_t[::1] first_columns not None, const int32_t[::1] owners not None,
+                  const float[::1] biases not None, const int32_t[::1] rivals not None, float scale):
+        cdef Py_ssize_t sounds = biases.shape[0]
+        require(sounds >= 1 and first_columns.shape[0] == sounds + 1, "the shapes differ")
+        require(rising(first_columns, 1, owners.shape[0]) and within(owners, sounds) and within(rivals, sounds),
+                "a column or a sound lies outside its range")
+        # Copies, so that what was checked stays so.
+        self.parts = np.array(first_columns), np.array(owners), np.array(biases), np.array(rivals)
+        self.first_columns, self.owners, self.biases, self.rivals = self.parts
+        self.scale = scale
+
+    def __reduce__(self):
+        return Rivalry, (*self.parts, self.scale)
+
+    cdef void share(self, const float *scores, float *shares) noexcept nogil:
+        """Write the posterior of each rival in one frame."""
+        cdef Py_ssize_t rival, column, count = self.rivals.shape[0]
+        cdef float best, top = -INFINITY, total = 0
+        for rival in range(count):
+            best = -INFINITY
+            for column in range(self.first_columns[self.rivals[rival]], self.first_columns[self.rivals[rival] + 1]):
+                best = max(best, scores[column])
+            shares[rival] = self.scale * (best + self.biases[self.rivals[rival]])
+            top = max(top, shares[rival])
+        for rival in range(count):
+            shares[rival] = expf(shares[rival] - top)
+            total += shares[rival]
+        for rival in range(count):
+            shares[rival] /= total
+
+    cdef inline int32_t owner_of(self, Py_ssize_t rival) noexcept nogil:
+        return self.owners[self.first_columns[self.rivals[rival]]]
+
+    def add_posteriors(self, const float[:, ::1] scores not None, float[:, ::1] out not None):
+        """`out` is [frame, sound]."""
+        cdef Py_ssize_t t, rival
+        require(scores.shape[1] == self.owners.shape[0] and out.shape[0] == scores.shape[0]
+                and out.shape[1] == self.biases.shape[0], "the shapes differ")
+        cdef float[::1] shares = np.empty(self.rivals.shape[0], np.float32)
+        with nogil:
+            for t in range(scores.shape[0]):
+                self.share(&scores[t, 0], &shares[0])
+                for rival in range(shares.shape[0]):
+                    out[t, self.owner_of(rival)] += shares[rival]
+
+    def runs(self, const int32_t[::1] path not None, const float[:, ::1] scores not None,
+             const int32_t[::1] judged not None, const int32_t[::1] repeats not None, Py_ssize_t offset):
+        """Cut a path of columns, which begins at frame `offset`, where its sound changes or one that `repeats` restarts.
+
+        Gives each run's sound, start, end, summed posterior (if its sound is `judged`), summed score, and first and
+        last column.
+        """
+        cdef Py_ssize_t frames = path.shape[0], t = 0, start, rival
+        cdef int32_t sound
+        cdef double posterior_sum, score_sum
+        require(judged.shape[0] == repeats.shape[0] == self.biases.shape[0]
+                and self.owners.shape[0] == scores.shape[1] and frames <= scores.shape[0], "the shapes differ")
+        require(within(path, scores.shape[1]), "a column lies outside its range")
+        cdef float[::1] shares = np.empty(self.rivals.shape[0], np.float32)
+        runs = []
+        while t < frames:
+            start, sound, posterior_sum, score_sum = t, self.owners[path[t]], 0, 0
+            while t == start or (t < frames and self.owners[path[t]] == sound
+                                 and not (repeats[sound] and path[t] < path[t - 1])):
+                score_sum += scores[t, path[t]]
+                if judged[sound]:
+                    self.share(&scores[t, 0], &shares[0])
+                    for rival in range(shares.shape[0]):
+                        if self.owner_of(rival) == sound:
+                            posterior_sum += shares[rival]
+                t += 1
+            runs.append((sound, offset + start, offset + t, posterior_sum, score_sum, path[start], path[t - 1]))
+        return runs
+
+
+def level_runs(const double[::1] values not None):
+    """Every run of values that lie above some threshold while their two neighbours do not.
+
+    Gives the starts, the ends, and the places of the runs' lowest values.
     """
-    cdef Py_ssize_t sounds = biases.shape[0], frames = path.shape[0], t = 0, start, rival, other, column
-    cdef int32_t sound
-    cdef double posterior_sum, score_sum
-    cdef float best, top, total, share, own
-    require(sounds >= 1 and first_columns.shape[0] - 1 == judged.shape[0] == repeats.shape[0] == sounds
-            and owners.shape[0] == scores.shape[1] and frames <= scores.shape[0], "the shapes differ")
-    require(rising(first_columns, 1, scores.shape[1]) and within(owners, sounds) and within(path, scores.shape[1]),
-            "a column or a sound lies outside its range")
-    require(within(rivals, sounds), "a rival lies outside the sounds")
-    cdef float[::1] merits = np.empty(sounds, np.float32)
-    runs = []
-    while t < frames:
-        start, sound, posterior_sum, score_sum = t, owners[path[t]], 0, 0
-        while t == start or (t < frames and owners[path[t]] == sound
-                             and not (repeats[sound] and path[t] < path[t - 1])):
-            score_sum += scores[t, path[t]]
-            if judged[sound]:
-                top, total, own = -INFINITY, 0, 0
-                for rival in range(rivals.shape[0]):
-                    other, best = rivals[rival], -INFINITY
-                    for column in range(first_columns[other], first_columns[other + 1]):
-                        best = max(best, scores[t, column])
-                    merits[other] = scale * (best + biases[other])
-                    top = max(top, merits[other])
-                for rival in range(rivals.shape[0]):
-                    other = rivals[rival]
-                    share = expf(merits[other] - top)
-                    total += share
-                    if owners[first_columns[other]] == sound:
-                        own += share
-                posterior_sum += own / total
-            t += 1
-        runs.append((sound, offset + start, offset + t, posterior_sum, score_sum, path[start], path[t - 1]))
-    return runs
+    cdef Py_ssize_t size = values.shape[0], depth = 0, count = 0, t, lowest
+    result = np.empty((3, size), np.intp)
+    cdef Py_ssize_t[:, ::1] runs = result
+    cdef Py_ssize_t[::1] stack = np.empty(size, np.intp)  # places whose values rise
+    with nogil:
+        for t in range(size + 1):
+            while depth and (t == size or values[stack[depth - 1]] >= values[t]):
+                depth -= 1
+                lowest = stack[depth]
+                if t == size or values[lowest] > values[t]:
+                    runs[0, count], runs[1, count], runs[2, count] = stack[depth - 1] + 1 if depth else 0, t, lowest
+                    count += 1
+            if t < size:
+                stack[depth] = t
+                depth += 1
+    return result[:, :count]
 
 
 cdef class Search:
@@ -357,6 +419,13 @@ cdef class Search:
     def finish(self):
         cdef int32_t[::1] path = self.claim(0)
         kae_search_finish(&self.search, &path[0])
+        return np.asarray(path)
+
+    def guess(self):
+        """The undecided frames, on the path that is best so far."""
+        cdef int32_t[::1] path = self.claim(0)
+        kae_search_guess(&self.search, &path[0])
+        self.ready = True
         return np.asarray(path)
 
     cdef claim(self, Py_ssize_t frames):

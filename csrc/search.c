@@ -47,12 +47,27 @@ static int make_room(kae_search *search) {
     return KAE_OK;
 }
 
-/* Decides the first `count` pending frames, of which the last is in `slot`. */
-static ptrdiff_t decide(kae_search *search, ptrdiff_t count, int32_t slot, int32_t *path) {
+/* The path through the first `count` pending frames, of which the last is in `slot`. */
+static void trace_back(const kae_search *search, ptrdiff_t count, int32_t slot, int32_t *path) {
     for (ptrdiff_t frame = count - 1; frame >= 0; frame--) {
         path[frame] = slot;
         slot = back_row(search, frame)[slot];
     }
+}
+
+static int32_t best_slot(const kae_search *search) {
+    int32_t best = 0;
+    for (int32_t slot = 0; slot < emitting_slots(search); slot++)
+        if (search->tokens.score[slot] > search->tokens.score[best]) best = slot;
+    return best;
+}
+
+void kae_search_guess(const kae_search *search, int32_t *path) {
+    trace_back(search, search->pending, best_slot(search), path);
+}
+
+static ptrdiff_t decide(kae_search *search, ptrdiff_t count, int32_t slot, int32_t *path) {
+    trace_back(search, count, slot, path);
     search->head += count;
     search->pending -= count;
     return count;
@@ -70,12 +85,10 @@ static ptrdiff_t decide_what_is_due(kae_search *search, int32_t *path) {
     float *score = search->tokens.score;
     /* Line i began at slot begun[i] and has reached at[i]; lines that meet share a leader. */
     int32_t *at = search->scratch, *begun = at + emitting, *leader = begun + emitting, *visitor = leader + emitting;
-    int32_t best = 0;
     for (int32_t slot = 0; slot < emitting; slot++) {
         leader[slot] = slot;
         visitor[slot] = -1;
         if (score[slot] > -INFINITY) at[count] = begun[count] = slot, count++;
-        if (score[slot] > score[best]) best = slot;
     }
     ptrdiff_t frame = search->pending - 1;
     for (; count > 1 && search->pending - 1 - frame < search->max_delay; frame--) {
@@ -96,7 +109,7 @@ static ptrdiff_t decide_what_is_due(kae_search *search, int32_t *path) {
     }
     int winner = 0;
     if (count > 1) {
-        best = leader_of(leader, best);
+        int32_t best = leader_of(leader, best_slot(search));
         while (begun[winner] != best) winner++;
         for (int32_t slot = 0; slot < emitting; slot++)
             if (leader_of(leader, slot) != best) score[slot] = -INFINITY;

@@ -1,3 +1,5 @@
+from .audio.description import describe_recording as describe_recording
+from .batch.files import detect_files as detect_files
 from .classification.classifier import Classifier as Classifier
 from .classification.classifier import load_classifier as load_classifier
 from .contexts.context import Context as Context
@@ -12,16 +14,21 @@ from .detection.detector import LiveStream as LiveStream
 from .encoders.yamnet.weights import fetch as fetch
 from .errors import KaeError as KaeError
 from .events import Event as Event
+from .events import Notice as Notice
+from .highlights.reel import find_highlights as find_highlights
+from .highlights.reel import write_reel as write_reel
 from .index.building import build_index as build_index
 from .index.folder import Index as Index
 from .index.query import Excerpt as Excerpt
 from .labels import read_labels as read_labels
+from .labels import read_posteriors as read_posteriors
 from .labels import read_regions as read_regions
 from .labels import write_labels as write_labels
 from .model import load_model as load_model
 from .model import save_model as save_model
 from .review.opening import serve_review as serve_review
 from .scoring import score as score
+from .scoring.curves import score_posteriors as score_posteriors
 from .segmentation.segmenter import Segmenter as Segmenter
 from .training.classifier import train_classifier as train_classifier
 from .training.contexts.recordings import train_contexts as train_contexts

@@ -28,18 +28,14 @@ def accumulate(rows: Floats, frames: Floats, weights: Floats) -> tuple[Floats, f
 def forward_backward(
     scores: Floats, starts: Ints, initial: Floats, transitions: Floats
 ) -> tuple[Floats, Floats, float]: ...
-def path_runs(
-    path: Ints,
-    scores: Floats,
-    first_columns: Ints,
-    owners: Ints,
-    biases: Floats,
-    judged: Ints,
-    repeats: Ints,
-    rivals: Ints,
-    scale: float,
-    offset: int,
-) -> list[tuple[int, int, int, float, float, int, int]]: ...
+def level_runs(values: Floats) -> Ints: ...
+
+class Rivalry:
+    def __init__(self, first_columns: Ints, owners: Ints, biases: Floats, rivals: Ints, scale: float) -> None: ...
+    def add_posteriors(self, scores: Floats, out: Floats) -> None: ...
+    def runs(
+        self, path: Ints, scores: Floats, judged: Ints, repeats: Ints, offset: int
+    ) -> list[tuple[int, int, int, float, float, int, int]]: ...
 
 class Search:
     def __init__(
@@ -59,5 +55,6 @@ class Search:
     @property
     def score(self) -> float: ...
     def finish(self) -> Ints: ...
+    def guess(self) -> Ints: ...
 
 def advance(searches: list[Search], scores: Floats) -> list[Ints]: ...

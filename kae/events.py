@@ -1,9 +1,10 @@
 """The record that every stage passes on."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from fractions import Fraction
-from typing import TypeVar
+from typing import Literal, NamedTuple, Self, TypeVar
 
 NO_CATEGORY = "none"  # the label of a context that fits no category
 
@@ -22,6 +23,30 @@ class Event:
     def duration(self) -> float:
         return self.offset - self.onset
 
+    def joined(self, other: Self) -> Self:
+        """One event that spans both, with the figures of the surer."""
+        surer = max(self, other, key=lambda event: event.confidence or 0)
+        return replace(surer, onset=min(self.onset, other.onset), offset=max(self.offset, other.offset))
+
+
+@dataclass(frozen=True, slots=True)
+class Notice(Event):
+    """Says that a sound has begun or, under the same `id`, that it has ended. A start gives what was heard so far."""
+
+    id: int = 0
+    state: Literal["start", "end"] = "end"
+    withdrawn: bool = False  # whether its start has proved wrong
+
+
+class Term(NamedTuple):
+    """What a model says of a label, for outputs that people read."""
+
+    family: str = ""
+    caption: str = ""
+
+
+Vocabulary = Mapping[str, Term]
+
 
 @dataclass(slots=True)
 class Timeline:
@@ -33,6 +58,12 @@ class Timeline:
     time_reference: float | None = None  # seconds from midnight to the first sample
     channel: int | None = None  # counted from 0; None if all were heard
     band: float | None = None  # the highest frequency that was heard, in Hz
+    track: int | None = None  # counted from 0; None for the file's own
+    start: datetime | None = None  # of the first sample, if that was asked for and is known
+    expansion: float = 1.0  # how many times slower than life it plays
+
+    def datetime_at(self, seconds: float) -> datetime | None:
+        return self.start and self.start + timedelta(seconds=seconds / self.expansion)
 
 
 E = TypeVar("E", bound=Event)
@@ -41,10 +72,17 @@ E = TypeVar("E", bound=Event)
 class Detections(list[E]):
     """A plain list of events that also knows its recording, so that it can be scored and written as it is."""
 
-    def __init__(self, events: Iterable[E] = (), recording: str | None = None, timeline: Timeline | None = None):
+    def __init__(
+        self,
+        events: Iterable[E] = (),
+        recording: str | None = None,
+        timeline: Timeline | None = None,
+        vocabulary: Vocabulary | None = None,
+    ) -> None:
         super().__init__(events)
         self.recording = recording  # None for an array
         self.timeline = timeline or Timeline()
+        self.vocabulary = vocabulary or {}
 
 
 def in_time_order(events: Iterable[E]) -> list[E]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from kae.corpus.kaldi import TIME_COLUMNS
 from kae.events import Event, Timeline
 from kae.files import remove, write_text
-from kae.labels import SPAN_COLUMNS, Labels, read_labels, write_labels
+from kae.labels import SPAN_COLUMNS, Labels, Style, read_labels, write_labels
 from kae.labels.kaldi import read_reference
 from kae.labels.spreadsheets import Tsv
 from kae.messages import log
@@ -42,7 +42,7 @@ def score(run: Run, scratch: Path) -> Iterator[Path]:
 
 def write_reference(path: Path, reference: Labels) -> None:
     """A recording without events gets a row with only its name, since it counts in the intervals."""
-    table, names = Tsv(TIME_COLUMNS, {}), Tsv(["filename"], {})
+    table, names = Tsv(Style(TIME_COLUMNS)), Tsv(Style(["filename"]))
     rows = [table.head()]
     for name, events in reference.items():
         rows += table.body(name, events, Timeline()) if events else names.body(name, [Event(0, 0, "")], Timeline())

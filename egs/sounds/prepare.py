@@ -24,13 +24,14 @@ def checked_corpus(run: Run) -> Path:
 
 
 def training_sets(run: Run, clips: Sequence[tuple[Path, str, str]]) -> dict[str, DataSet]:
-    """It also notes the teacher, and the families of the sounds."""
+    """It also notes the teacher, and the families and captions of the sounds."""
     families, labels = defaultdict[str, list[str]](list), {label for _, label, _ in clips}
     for row in vocabulary(run.in_corpus()):
         families[row["family"]] += labels & {row["sound"]}
+    captions = {row["sound"]: row["caption"] for row in vocabulary(run.in_corpus()) if row["sound"] in labels}
     classes = {sound: names for sound, names in audioset_classes(run.in_corpus()).items() if sound in labels}
     teacher = {"teacher": str(run.in_corpus("../teacher/yamnet.tflite").resolve()), "teacher_classes": classes}
-    run.save_choices({"net": teacher, "reporting": {"families": families}})
+    run.save_choices({"net": teacher, "reporting": {"families": families, "captions": captions}})
     return {
         "train": from_clips([(path, label, source) for path, label, source in clips if label not in UNLABELLED]),
         "unlabelled": from_clips([(path, "noise", source) for path, label, source in clips if label in UNLABELLED]),

@@ -31,7 +31,7 @@ class ArrayStream:
     def __init__(self, samples: Floats, source_rate: int, rate: int, channel: int | None) -> None:
         self._samples, self._conditioner = samples, Conditioner(source_rate, rate, channel)
         self.source_rate, self.rate = source_rate, rate
-        self.timeline = Timeline(channel=channel, band=min(source_rate, rate) / 2)
+        self.timeline = Timeline(len(samples) / source_rate, channel=channel, band=min(source_rate, rate) / 2)
 
     def parts(self) -> Iterator[Block]:
         frames = max(_ARRAY_BLOCK // 16, _ARRAY_BLOCK * len(self._samples) // max(1, self._samples.size))

@@ -1,10 +1,13 @@
 """One way to read bytes, whether or not their source can seek."""
 
+import fcntl
 import io
 import os
 import stat
+import sys
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from kae.errors import KaeError
@@ -33,6 +36,7 @@ class ByteStream:
         if stat.S_ISDIR(status.st_mode):
             raise KaeError(f"{name}: is a folder")
         if not stat.S_ISREG(status.st_mode):
+            _widen(descriptor)
             return cls(name, lambda count, _: os.read(descriptor, count))
         stream = cls(name, partial(os.pread, descriptor), status.st_size)
         stream.descriptor = descriptor
@@ -106,6 +110,13 @@ class ByteStream:
             return self._read_at(count, offset)
         except OSError as error:
             raise KaeError(f"{self.name}: {error.strerror or error}") from error
+
+
+def _widen(pipe: int) -> None:
+    """A backlog then comes in large blocks, which cost far less, and a recorder can run further ahead without loss."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, COPY_BYTES)
 
 
 class _FileView(io.RawIOBase):

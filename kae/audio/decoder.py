@@ -29,6 +29,7 @@ class AudioInfo:
     timecode: str | None = None  # of the video's first frame
     time_reference: float | None = None  # seconds from midnight to the first sample, as a BWF file states them
     depth: Depth = "FLOAT"  # what holds its samples without loss; lossy codecs give floats, which may pass full scale
+    tracks: int = 1  # of audio, in the whole file
 
 
 class AudioDecoder(Protocol):

@@ -40,21 +40,20 @@ class FfmpegDecoder:
         self._tracks = choose_tracks(container, track, self._name)
         self._track = self._tracks[0]
         codec = self._track.codec_context
-        cover_art = av.stream.Disposition.attached_pic
-        video = next((video for video in container.streams.video if not video.disposition & cover_art), None)
+        video = picture_of(container)
         self._progress = DecodeHistory()
         self._is_alone = video is None and len(container.streams.audio) == 1
-        self._origin = self._find_origin(video)
-        frame_rate = (video.guessed_rate or video.average_rate) if video else None
+        self._origin = None if self._is_alone else origin_of(container)  # a lone track counts from its first sample
         first_sample = self._tag("time_reference") or ""
         self.info = AudioInfo(
             codec.sample_rate,
             codec.layout.nb_channels * len(self._tracks),
             None if self._size is None else self._stated_duration(),
-            _fraction(frame_rate) if frame_rate else None,
+            frame_rate_of(video) if video else None,
             self._tag("timecode"),
             int(first_sample) / codec.sample_rate if re.fullmatch(r"\d{1,20}", first_sample) else None,
             "PCM_32" if re.match("pcm_[su]32", codec.name) else _DEPTHS.get(codec.format.packed.name, "FLOAT"),
+            len(container.streams.audio),
         )
 
     def pieces(self, start: int) -> Iterator[Piece]:
@@ -144,17 +143,6 @@ class FfmpegDecoder:
         tags = (part.metadata for part in (self._input, *self._input.streams))
         return next((value for found in tags for key, value in found.items() if key.lower() == name), None)
 
-    def _find_origin(self, video: Any) -> float | None:
-        """The timestamp that a player shows as 0. For a lone audio track, None: its first sample."""
-        if self._is_alone:
-            return None
-        earliest = float((self._input.start_time or 0) / av.time_base)
-        if self._input.format.name not in _WRAPPING_CLOCKS:
-            earliest = max(0.0, earliest)
-        if video is not None and abs(_start_of(video) - earliest) < _CODEC_DELAY:
-            return _start_of(video)
-        return earliest
-
     def _stated_duration(self) -> float | None:
         if all(track.duration for track in self._tracks):
             return max(self._lead(track) + float(track.duration * _fraction(track.time_base)) for track in self._tracks)
@@ -187,6 +175,24 @@ class FfmpegDecoder:
             log.warning("%s: truncated: the audio ends at %.2f s of %.2f s", self._name, end, stated)
         elif damaged and not gaps_reported:
             log.warning("%s: damaged: some of its audio cannot be decoded", self._name)
+
+
+def picture_of(container: Any) -> Any:
+    """Its first video track that is no cover art, or None."""
+    cover_art = av.stream.Disposition.attached_pic
+    return next((video for video in container.streams.video if not video.disposition & cover_art), None)
+
+
+def frame_rate_of(video: Any) -> Fraction | None:
+    return _fraction(rate) if (rate := video.guessed_rate or video.average_rate) else None
+
+
+def origin_of(container: Any) -> float:
+    """The timestamp that a player shows as 0."""
+    earliest, video = float((container.start_time or 0) / av.time_base), picture_of(container)
+    if container.format.name not in _WRAPPING_CLOCKS:
+        earliest = max(0.0, earliest)
+    return _start_of(video) if video is not None and abs(_start_of(video) - earliest) < _CODEC_DELAY else earliest
 
 
 def _fraction(rational: Any) -> Fraction:

@@ -4,21 +4,25 @@ import io
 import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from itertools import groupby
+from numbers import Integral
 from pathlib import Path
 
 import numpy as np
 
 from kae.arrays import Floats
 from kae.audio.bytestream import ByteStream
+from kae.audio.clock import Clock, clock_of
 from kae.audio.conditioner import Conditioner, check_format
-from kae.audio.decoder import AudioDecoder, AudioInfo
+from kae.audio.decoder import AudioDecoder, AudioInfo, Piece
 from kae.audio.decoders import open_decoder
 from kae.audio.downmix import Block, mono
 from kae.audio.sources import Source, open_bytes
 from kae.audio.tape import Tape
-from kae.errors import KaeError
+from kae.audio.wav import open_raw, raw_layout
+from kae.errors import KaeError, UsageError
 from kae.events import Timeline
 from kae.files import replacing
 
@@ -27,10 +31,18 @@ _WARM_UP_SECONDS = 2  # read before a stretch, for the resampler and the downmix
 
 @dataclass(frozen=True, slots=True)
 class AudioOptions:
-    """Both count from 0."""
+    """Channels and tracks count from 0."""
 
     channel: int | None = None  # None mixes the channels
     track: int | None = None  # None takes the one that is flagged as default
+    raw: str | None = None  # the format of bare samples, such as "s16le,16000,1"
+    clock: bool = False  # whether the timeline is to have the date and time
+
+    def __post_init__(self) -> None:
+        if not all(number is None or isinstance(number, Integral) for number in (self.channel, self.track)):
+            raise UsageError("a channel or a track is one number here; `kae.detect_files` takes several")
+        if self.raw is not None:
+            raw_layout(self.raw)
 
 
 DEFAULT_OPTIONS = AudioOptions()
@@ -39,7 +51,7 @@ DEFAULT_OPTIONS = AudioOptions()
 class AudioStream:
     """Iterate once for blocks of mono float32 samples at `rate`. Do not write to the blocks."""
 
-    def __init__(self, stream: ByteStream, decoder: AudioDecoder, rate: int | None, channel: int | None) -> None:
+    def __init__(self, stream: ByteStream, decoder: AudioDecoder, rate: int | None, options: AudioOptions) -> None:
         check_format(decoder.info.rate, decoder.info.channels, stream.name)
         self.name = stream.name
         self.live = stream.size is None
@@ -51,7 +63,8 @@ class AudioStream:
         self.listeners: list[Callable[[Floats], object]] = []  # each is shown every block
         self.source_listeners: list[Callable[[int, Floats], object]] = []  # and these every piece as it is decoded
         self._decoder = decoder
-        self._channel = channel
+        self.options = options
+        self._clock = clock_of(stream, decoder.info.rate) if options.clock else Clock()
 
     @property
     def position(self) -> float:
@@ -61,8 +74,27 @@ class AudioStream:
     @property
     def timeline(self) -> Timeline:
         """Of what has been read so far."""
-        info, band = self.info, min(self.rate, self.info.rate) / 2
-        return Timeline(self.position, info.frame_rate, info.timecode, info.time_reference, self._channel, band)
+        info, options, band = self.info, self.options, min(self.rate, self.info.rate) / 2
+        picture = info.frame_rate, info.timecode, info.time_reference
+        dating = self._clock.start, self._clock.expansion
+        return Timeline(self.position, *picture, options.channel, band, options.track, *dating)
+
+    def pieces(self, start: int = 0) -> Iterator[Piece]:
+        """The samples as they are decoded."""
+        seconds = float(start)
+        for rate, block in self._decoder.pieces(start):
+            seconds += len(block) / rate
+            self._clock.reach(seconds)
+            for listener in self.source_listeners:
+                listener(rate, block)
+            yield rate, block
+
+    def branch(self, channel: int, decoder: AudioDecoder) -> "AudioStream":
+        """One channel of this recording, for which `decoder` passes on its `pieces`."""
+        branch = copy(self)
+        branch._decoder, branch.options = decoder, replace(self.options, channel=channel)
+        branch.listeners, branch.source_listeners = [], []
+        return branch
 
     def __iter__(self) -> Iterator[Floats]:
         return self.blocks(0)
@@ -70,6 +102,13 @@ class AudioStream:
     def blocks(self, start: int) -> Iterator[Floats]:
         """The blocks from `start` whole seconds on; a pipe can only start at 0."""
         return map(mono, self.parts(start))
+
+    def stretch(self, start: float, end: float | None) -> Iterator[Floats]:
+        """The blocks from `start` to `end` seconds, as far as there are any."""
+        begin = 0 if self.live else max(0, int(start) - _WARM_UP_SECONDS)
+        tape = Tape(self.blocks(begin), begin * self.rate)
+        tape.skip(round(start * self.rate))
+        return tape.play(math.inf if end is None else round(end * self.rate))
 
     def parts(self, start: int = 0) -> Iterator[Block]:
         """As `blocks`, but several channels come with their parts."""
@@ -83,12 +122,10 @@ class AudioStream:
 
     def _conditioned(self, start: int) -> Iterator[Block]:
         frames = 0
-        for (rate, _), pieces in groupby(self._decoder.pieces(start), lambda piece: (piece[0], piece[1].shape[1])):
-            conditioner = Conditioner(rate, self.rate, self._channel, self.name)
+        for (rate, _), pieces in groupby(self.pieces(start), lambda piece: (piece[0], piece[1].shape[1])):
+            conditioner = Conditioner(rate, self.rate, self.options.channel, self.name)
             for _, block in pieces:
                 frames += len(block)
-                for listener in self.source_listeners:
-                    listener(rate, block)
                 yield from conditioner.push(block)
             yield from conditioner.flush()
         if not (frames or start):
@@ -99,7 +136,10 @@ class AudioStream:
 def open_audio(source: Source, rate: int | None, options: AudioOptions = DEFAULT_OPTIONS) -> Iterator[AudioStream]:
     """Open a file, or "-" for standard input. With `rate` None, the recording keeps its own."""
     with open_bytes(source) as stream, ExitStack() as cleanup:
-        yield AudioStream(stream, open_decoder(stream, options.track, cleanup), rate, options.channel)
+        if options.raw and options.track:
+            raise UsageError(f"bare samples have no track {options.track}")
+        decoder = open_raw(stream, options.raw) if options.raw else open_decoder(stream, options.track, cleanup)
+        yield AudioStream(stream, decoder, rate, options)
 
 
 def probe(source: Source, options: AudioOptions = DEFAULT_OPTIONS) -> AudioInfo:
@@ -116,12 +156,7 @@ def read_audio(
 ) -> Floats:
     """Read a recording into memory, or as much of the stretch from `start` to `end` seconds as it has."""
     with open_audio(source, rate, options) as audio:
-        begin = 0 if audio.live else max(0, int(start) - _WARM_UP_SECONDS)
-        tape = Tape(audio.blocks(begin), begin * audio.rate)
-        tape.skip(round(start * audio.rate))
-        return np.concatenate(
-            [np.zeros(0, np.float32), *tape.play(math.inf if end is None else round(end * audio.rate))]
-        )
+        return np.concatenate([np.zeros(0, np.float32), *audio.stretch(start, end)])
 
 
 def write_audio(path: Path, samples: Floats, rate: int) -> None:

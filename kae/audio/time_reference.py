@@ -12,15 +12,15 @@ _COMMENT = re.compile(rb"(...\0)(time_?reference=)(\d{1,20})", re.IGNORECASE | r
 _FLAC_APPLICATION, _FLAC_COMMENTS = 2, 4
 
 
-def in_wav(stream: ByteStream) -> int | None:
-    """From the `bext` chunk. Only in a file can it be found after the audio."""
+def wav_chunk(stream: ByteStream, wanted: bytes) -> tuple[int, int] | None:
+    """The offset and size of its content. Only in a file can it be found after the audio."""
     offset, long_size = 12, None
     for _ in range(_MOST_BLOCKS):
         if len(head := stream.peek(8, offset)) < 8:
             break
         name, size = struct.unpack("<4sI", head)
-        if name == b"bext":
-            return _in_bext(stream, offset + 8, size)
+        if name == wanted:
+            return offset + 8, size
         if name == b"ds64":
             long_size = int.from_bytes(stream.peek(8, offset + 16), "little")
         elif name == b"data":
@@ -29,6 +29,10 @@ def in_wav(stream: ByteStream) -> int | None:
             size = long_size or size
         offset += 8 + size + size % 2
     return None
+
+
+def in_wav(stream: ByteStream) -> int | None:
+    return _in_bext(stream, *place) if (place := wav_chunk(stream, b"bext")) else None
 
 
 def in_flac(stream: ByteStream) -> int | None:

@@ -12,6 +12,25 @@ _CAMERA_FORMATS = {"mxf", "mov"}
 _MOST_LISTED = 8
 
 
+def describe_tracks(container: Any) -> list[dict[str, Any]]:
+    """`heard` marks those that kae takes unless it is told otherwise."""
+    tracks = list(container.streams.audio)
+    heard = _usual(container, tracks) if tracks else []
+    return [
+        {
+            "track": number,
+            "codec": track.codec_context.codec.canonical_name if track.codec_context else None,
+            "rate": track.codec_context.sample_rate if _is_decodable(track) else None,
+            "channels": track.codec_context.layout.nb_channels if _is_decodable(track) else None,
+            "layout": track.codec_context.layout.name if _is_decodable(track) else None,
+            "language": _language(track) or None,
+            "title": track.metadata.get("title") or track.metadata.get("name"),
+            "heard": track in heard,
+        }
+        for number, track in enumerate(tracks)
+    ]
+
+
 def choose_tracks(container: Any, number: int | None, name: str) -> list[Any]:
     """One track, or the mono tracks that are the channels of one recording. None takes the file's default."""
     tracks = list(container.streams.audio)
@@ -19,17 +38,20 @@ def choose_tracks(container: Any, number: int | None, name: str) -> list[Any]:
         raise KaeError(f"{name}: has no audio track")
     if number is not None and not 0 <= number < len(tracks):
         raise KaeError(f"{name}: has no audio track {number}; it has {len(tracks)}, counted from 0")
-    main = min(tracks, key=_rank) if number is None else tracks[number]
-    if not _is_decodable(main):
+    chosen = _usual(container, tracks) if number is None else [tracks[number]]
+    if not _is_decodable(chosen[0]):
         raise KaeError(f"{name}: its audio is damaged, or in a codec that FFmpeg cannot decode")
     if number is not None:
-        return [main]
-    from_camera = container.format.name.split(",")[0] in _CAMERA_FORMATS
-    chosen = _channels_with(main, tracks) if from_camera else [main]
+        return chosen
     if others := [track for track in tracks if track not in chosen]:
         heard, unheard = _listed(chosen, tracks), _listed(others, tracks)
         log.warning("%s: heard audio %s and not %s; --track chooses another", name, heard, unheard)
     return chosen
+
+
+def _usual(container: Any, tracks: Sequence[Any]) -> list[Any]:
+    main, from_camera = min(tracks, key=_rank), container.format.name.split(",")[0] in _CAMERA_FORMATS
+    return _channels_with(main, tracks) if from_camera and _is_decodable(main) else [main]
 
 
 def _rank(track: Any) -> tuple[bool, bool, bool]:

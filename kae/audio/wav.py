@@ -17,7 +17,7 @@ from kae.arrays import Floats
 from kae.audio import time_reference
 from kae.audio.bytestream import ByteStream
 from kae.audio.decoder import BLOCK_SAMPLES, AudioInfo, Depth, Piece
-from kae.errors import KaeError
+from kae.errors import KaeError, UsageError
 from kae.messages import log
 
 MAX_HEADER_BYTES = 1 << 26
@@ -32,6 +32,16 @@ ENCODINGS: dict[Depth, tuple[int, int]] = {
     "PCM_32": (_PCM, 4),
     "FLOAT": (_FLOAT, 4),
     "DOUBLE": (_FLOAT, 8),
+}
+_RAW = {
+    "u8": (_PCM, 1),
+    "s16le": (_PCM, 2),
+    "s24le": (_PCM, 3),
+    "s32le": (_PCM, 4),
+    "f32le": (_FLOAT, 4),
+    "f64le": (_FLOAT, 8),
+    "alaw": (_A_LAW, 1),
+    "mulaw": (_MU_LAW, 1),
 }
 # By format tag and bytes per sample.
 _NUMBER_TYPES = {(_PCM, 1): "u1", (_PCM, 2): "<i2", (_PCM, 4): "<i4", (_FLOAT, 4): "<f4", (_FLOAT, 8): "<f8"}
@@ -72,11 +82,30 @@ def open_wav(stream: ByteStream) -> "WavDecoder | None":
     return WavDecoder(stream, header) if header else None
 
 
+def raw_layout(text: str) -> tuple[int, int, int, int]:
+    """The tag, channels, rate and width of bare samples, from ffmpeg's or arecord's name for them and two numbers."""
+    found = re.fullmatch(r"(\w+)[,;: ]+(\d{1,9})(?:[,;: ]+(\d{1,9}))?", text.strip().lower(), re.ASCII)
+    # arecord's S24_LE has four bytes a sample, and ffmpeg's s24le three.
+    encoding = found and found[1] != "s24_le" and _RAW.get(found[1].removeprefix("pcm_").replace("_", ""))
+    if not (found and encoding and int(found[2]) and int(found[3] or 1)):
+        raise UsageError(
+            f"cannot read {text!r} as a format, a rate and channels, such as s16le,16000,1; "
+            f"the formats are {', '.join(_RAW)}"
+        )
+    return encoding[0], int(found[3] or 1), int(found[2]), encoding[1]
+
+
+def open_raw(stream: ByteStream, layout: str) -> "WavDecoder":
+    if _SIGNATURE.match(stream.peek(12)):
+        raise KaeError(f"{stream.name}: is WAV, and not bare samples; leave out --raw")
+    return WavDecoder(stream, _WavHeader(*raw_layout(layout), 0, _ENDLESS, 0))
+
+
 class WavDecoder:
     def __init__(self, stream: ByteStream, header: _WavHeader) -> None:
         self._stream = stream
         self._runs: Iterable[_Run] = _find_runs(stream, header)
-        first_sample = time_reference.in_wav(stream)
+        first_sample = time_reference.in_wav(stream) if header.begin else None
         duration = None
         if stream.size is not None:
             self._runs = list(self._runs)

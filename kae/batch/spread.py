@@ -8,9 +8,10 @@ from kae.batch.work import Failure, Result, T, Work
 from kae.errors import KaeError
 from kae.jobs import Runner, balance
 from kae.jobs.job import Crash
-from kae.messages import log
+from kae.messages import listed, log
 from kae.progress import progress
 
+MOST_LISTED = 20
 # Short files go to a worker in groups, or waiting for the next one would take as long as the work.
 _GROUP_FILES = 32
 _GROUP_BYTES = 1 << 22
@@ -28,10 +29,29 @@ def run_batch(work: Work[T], recordings: Sequence[Recording], runner: Runner) ->
     if done:
         log.info("Resuming: %d of %d files are done.", len(done), len(recordings))
     locally = _on_cores if len(missing) > 1 else _alone
+    if not recordings:
+        return
     spread = _on_slurm if runner.cmd == "slurm" and missing else locally
     with closing(spread(work, missing, runner)) as fresh:
         for recording in recordings:
             yield work.recall(recording) if recording.name in done else next(fresh)
+
+
+def succeeded(results: Results[T], stops: bool) -> Iterator[Result[T] | None]:
+    """Show each recording's messages. One that has failed gives None or, if a failure `stops` all, raises."""
+    for result in results:
+        if not isinstance(result, Failure):
+            for warning in dict.fromkeys(result.warnings):
+                log.warning("%s", warning)
+        elif stops:
+            raise KaeError(result.message)
+        else:
+            log.error("%s", result.message)
+        yield None if isinstance(result, Failure) else result
+
+
+def summary_of_failures(failed: Sequence[str], names: Sequence[str]) -> str:
+    return f"{len(failed)} of {len(names)} files failed: {listed(failed, MOST_LISTED)}"
 
 
 def _alone(work: Work[T], recordings: Sequence[Recording], runner: Runner) -> Results[T]:

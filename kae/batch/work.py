@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -84,8 +85,8 @@ class Work(Generic[T]):
         except ValueError:  # after a kill or a full disk
             piece.unlink()
             return self.run(recording, threads=1)
-        timeline = msgspec.convert(kept["timeline"], Timeline, dec_hook=lambda kind, text: kind(text))
-        return Result(msgspec.convert(kept["value"], self.value_type), timeline, kept["warnings"])
+        restore = partial(msgspec.convert, dec_hook=lambda kind, text: kind(text))
+        return Result(restore(kept["value"], self.value_type), restore(kept["timeline"], Timeline), kept["warnings"])
 
     def _piece(self, recording: Recording) -> Path | None:
         """Its name covers the state of the file. A pipe or a command has none, since it may give other audio."""

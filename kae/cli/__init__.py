@@ -12,6 +12,7 @@ from kae.console import run_politely
 COMMANDS = {
     "detect": "find the effects in recordings",
     "contexts": "say what kind of scenes the effects form",
+    "highlights": "cut a reel of the best moments",
     "segment": "cut recordings into homogeneous stretches",
     "index": "listen to an archive once, so that it can be searched",
     "search": "find a sound in an index, by example or by name",
@@ -21,7 +22,7 @@ COMMANDS = {
     "classify": "give each file one label",
     "add": "make a model with one sound more",
     "remove": "make a model with one sound less",
-    "info": "show what a model holds",
+    "info": "show what a model holds, or the tracks of a recording",
     "fetch": "get the weights that the models wide and yamnet need",
     "score": "compare detected events with a reference",
     "report": "write a page on which to see and hear what was found",

@@ -2,8 +2,10 @@
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +13,28 @@ from kae import __version__
 from kae.audio import STDIN, AudioOptions, Recording, Source, file_status, find_recordings
 from kae.batch.clips import is_clip
 from kae.batch.events import Destination, write_events
+from kae.batch.takes import Choice, Selection
 from kae.cli.options import add_force_argument, check_not_recording
 from kae.detection.analyser import Analyser
 from kae.errors import UsageError
 from kae.files import digest
 from kae.jobs import COMMANDS, Runner, available_cores
-from kae.labels import EVENT_COLUMNS, FORMATS
-from kae.labels.formats import WRITERS, split_name
+from kae.labels import EVENT_COLUMNS, FORMATS, Style
+from kae.labels.formats import WRITERS, implied_format
 from kae.messages import log
 from kae.outputs import check_writable
 
 SLURM_JOBS = 32
 # These leave a recording's events as they are, so a batch resumes across a change in them.
-_HOW_AND_WHERE = {"files", "output", "format", "force", "nj", "cmd"}
+_HOW_AND_WHERE = {"files", "output", "format", "captions", "force", "nj", "cmd"}
 
 
-def add_audio_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--channel", type=_count, metavar="N", help="use one channel, from 0 (default: mix all)")
-    parser.add_argument("--track", type=_count, metavar="N", help="the audio track, from 0 (default: the file's own)")
+def add_audio_arguments(parser: argparse.ArgumentParser, several: bool = False) -> None:
+    kind, metavar, more = (_counts, "N,M|all", "; or several, each apart") if several else (_count, "N", "")
+    parser.add_argument("--channel", type=kind, metavar=metavar, help=f"one channel, from 0{more} (default: mix all)")
+    parser.add_argument(
+        "--track", type=kind, metavar=metavar, help=f"an audio track, from 0{more} (default: the file's)"
+    )
 
 
 def audio_options(args: argparse.Namespace) -> AudioOptions:
@@ -62,19 +68,28 @@ def add_output_arguments(parser: argparse.ArgumentParser, *, clips: bool = True)
         metavar="FORMAT",
         help=f"{', '.join(FORMATS)} (default: by the extension of -o, or tsv)",
     )
+    parser.set_defaults(clips=None, picture=False, captions=False, scores=None, scores_format=None)
     if clips:
+        parser.add_argument("--captions", action="store_true", help="make srt and vtt fit for deaf viewers")
         parser.add_argument("--clips", type=Path, metavar="DIR", help="also cut what is found out, as WAV files")
+        parser.add_argument("--picture", action="store_true", help="cut the clips of a video as MP4, with the picture")
 
 
-def destination_of(args: argparse.Namespace, columns: Sequence[str], about: Mapping[str, Any] | None) -> Destination:
+def destination_of(args: argparse.Namespace, style: Style) -> Destination:
+    if args.picture and not args.clips:
+        raise UsageError("--picture goes with --clips")
+    if args.scores_format and not args.scores:
+        raise UsageError("--scores-format goes with --scores")
     output = None if args.output in (None, STDIN) else Path(args.output)
-    return Destination(output, args.format, columns, about, args.clips, args.force)
+    format = args.format or ("srt" if args.captions and not (output and implied_format(output)) else None)
+    style, posteriors = replace(style, captions=args.captions), (args.scores, args.scores_format or "tsv")
+    return Destination(output, format, style, args.clips, args.picture, args.force, *posteriors)
 
 
 def prepare_output(args: argparse.Namespace, to: Destination, inputs: Iterable[Source]) -> None:
     """Refuse what cannot be written, or would cost the user a file."""
-    _check_output(args, to.file, inputs)
-    if to.path and to.path.suffix and not (args.format or split_name(to.path.name)[1] or to.path.is_dir()):
+    _check_output(args, to, inputs)
+    if to.path and to.path.suffix and not (to.format or implied_format(to.path) or to.path.is_dir()):
         log.warning("%s: no format has this extension, so it is written as tsv; --format chooses another", to.path)
     if to.path and args.output.endswith("/"):
         to.path.mkdir(parents=True, exist_ok=True)
@@ -83,10 +98,11 @@ def prepare_output(args: argparse.Namespace, to: Destination, inputs: Iterable[S
 def add_arguments(parser: argparse.ArgumentParser, *, clips: bool = True) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="audio or video, a folder, a wav.scp, or - for a pipe")
     add_output_arguments(parser, clips=clips)
-    add_audio_arguments(parser)
+    add_audio_arguments(parser, several=True)
+    parser.add_argument("--raw", metavar="FORMAT,RATE,CHANNELS", help="the input is bare samples, as in s16le,16000,1")
+    parser.add_argument("--clock", action="store_true", help="add the date and time: the file's own, or on a pipe now")
     add_runner_arguments(parser)
     parser.add_argument("--allow-pipes", action="store_true", help="run the `command |` entries of a wav.scp")
-    parser.set_defaults(clips=None)
 
 
 def run(
@@ -96,14 +112,16 @@ def run(
     about: Mapping[str, Any] | None = None,
 ) -> int:
     """Write the analyser's events for each input. Workers are forked, so load all that it needs first."""
-    to, recordings = destination_of(args, columns, about), _find_inputs(args)
+    selection, recordings = Selection(args.channel, args.track, args.raw, args.clock), _find_inputs(args)
+    further = [column for column in selection.columns if "onset" in columns or column != "offset_datetime"]
+    to = destination_of(args, Style([*columns, *further], about or {}, analyser.vocabulary))
     runner = runner_for(args, to.path)
     if args.cmd == "slurm" and (to.file is None or STDIN in args.files):
         raise UsageError("--cmd slurm needs files as input, and -o on a file system that the nodes share")
     prepare_output(args, to, {*args.files, *(recording.source for recording in recordings)})
     settings = sorted((name, repr(value)) for name, value in vars(args).items() if name not in _HOW_AND_WHERE)
     resume_key = digest(__version__, Path.cwd(), settings, about)  # `about` has the model's version
-    write_events(analyser, recordings, to, audio_options(args), runner, resume_key)
+    write_events(analyser, recordings, to, selection, runner, resume_key)
     return 0
 
 
@@ -118,20 +136,26 @@ def _find_inputs(args: argparse.Namespace) -> list[Recording]:
     return others
 
 
-def _check_output(args: argparse.Namespace, output: Path | None, inputs: Iterable[Source]) -> None:
-    if args.clips and args.clips.is_file():
-        raise UsageError(f"{args.clips}: is a file, and --clips needs a folder")
-    if args.clips:
-        check_writable(args.clips, args.clips)
+def _check_output(args: argparse.Namespace, to: Destination, inputs: Iterable[Source]) -> None:
+    output, format = to.file, to.format or "tsv"
+    for option, folder in (("--clips", to.clips), ("--scores", to.posteriors)):
+        if folder and folder.is_file():
+            raise UsageError(f"{folder}: is a file, and {option} needs a folder")
+        if folder:
+            check_writable(folder, folder)
+    if to.posteriors and args.model and to.posteriors.resolve().is_relative_to(args.model.resolve()):
+        raise UsageError(f"{to.posteriors}: lies in the model's folder; choose another --scores")
+    if to.posteriors and output and output.resolve().is_relative_to(to.posteriors.resolve()):
+        raise UsageError(f"{output}: lies among the scores, whose folder may hold nothing else; choose another -o")
     if output is None:
         return
     check_writable(output if output.is_dir() else output.resolve().parent, output)
-    if args.output.endswith("/") and WRITERS[args.format or "tsv"].holds_many:
-        raise UsageError(f"{args.output}: is a folder, and the {args.format or 'tsv'} format is one file")
+    if args.output.endswith("/") and WRITERS[format].holds_many:
+        raise UsageError(f"{args.output}: is a folder, and the {format} format is one file")
     if args.model and output.resolve().is_relative_to(args.model.resolve()):
         raise UsageError(f"{output}: lies in the model's folder; choose another -o")
     if output.is_dir():
-        suffix = WRITERS[args.format or "tsv"].suffix
+        suffix = WRITERS[format].suffix
         at_risk = [path for path in output.rglob(f"*{suffix}") if path.is_file()]
     else:
         check_not_recording(output)
@@ -149,3 +173,10 @@ def _count(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"expected a whole number, found {text!r}")
     return int(text)
+
+
+def _counts(text: str) -> Choice:
+    if text.strip().lower() == "all":
+        return "all"
+    numbers = [_count(part) for part in re.split(r"[,; ]+", text.strip(",; "))]
+    return numbers if len(numbers) > 1 else numbers[0]

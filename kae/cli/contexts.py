@@ -3,7 +3,7 @@
 import argparse
 
 from kae.cli import batch
-from kae.cli.models import about_model, add_detector_arguments, load_detector
+from kae.cli.models import about_model, add_detector_arguments, add_refining_arguments, load_detector, refining
 from kae.contexts.finder import ContextFinder
 from kae.contexts.settings import ENGINES
 
@@ -20,12 +20,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="weigh each context's N best sequences of effects together; JSON lists them",
     )
+    add_refining_arguments(parser)
     batch.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     detector = load_detector(args)
-    finder = ContextFinder(detector, engine=args.engine, gap=args.gap, nbest=args.nbest, uncategorised=args.all)
+    finder = ContextFinder(
+        detector, engine=args.engine, gap=args.gap, nbest=args.nbest, uncategorised=args.all, **refining(args)
+    )
     finder.warm_up()
     about = about_model(args.model) | {"engine": finder.engine}
     return batch.run(args, finder, about=about)

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from kae.batch.events import MOST_LISTED
+from kae.batch.spread import MOST_LISTED
 from kae.cli import batch
 from kae.cli.models import add_model_argument
 from kae.errors import KaeError

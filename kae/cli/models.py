@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from kae import storage
-from kae.cli.options import add_force_argument
+from kae.cli.options import add_force_argument, seconds
 from kae.detection.detector import Detector
 from kae.errors import UsageError
+from kae.events import Term, Vocabulary
 from kae.messages import log
 from kae.model import SHIPPED, Model, load_model, save_model
 from kae.model.folder import NAMED, model_folder
@@ -24,6 +25,21 @@ def add_detector_arguments(parser: argparse.ArgumentParser) -> None:
         "--sensitivity", type=float, default=0.5, metavar="0..1", help="higher finds more, and errs more (default: 0.5)"
     )
     parser.add_argument("--exact", action="store_true", help="score every Gaussian of a mixture model, which is slower")
+
+
+def add_refining_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--min-confidence", default=0.0, metavar="P,LABEL=P", help="leave out what is less sure, as in 0.5,siren=0.9"
+    )
+    for option, meaning in (
+        ("--merge-gap", "join those of one label that lie this near"),
+        ("--pad", "add at both ends"),
+    ):
+        parser.add_argument(option, type=seconds, default=0.0, metavar="SECONDS", help=meaning)
+
+
+def refining(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in ("min_confidence", "merge_gap", "pad")}
 
 
 def load_detector(args: argparse.Namespace, **choices: Any) -> Detector:
@@ -64,3 +80,9 @@ def about_model(folder: Path) -> dict[str, Any]:
     """What JSON output says of the model."""
     header = storage.read_header(folder)
     return {"model": {"name": header.get("name"), "version": storage.version_of(header)}}
+
+
+def vocabulary_of(folder: Path) -> Vocabulary:
+    """Without loading the model."""
+    sounds = storage.read_header(folder)["sounds"]
+    return {sound["name"]: Term(sound.get("family", ""), sound.get("caption", "")) for sound in sounds}

@@ -7,6 +7,7 @@ from pathlib import Path
 from kae import labels, outputs
 from kae.audio import MEDIA_SUFFIXES
 from kae.errors import UsageError
+from kae.labels.collector import parse_seconds
 
 
 def add_force_argument(parser: argparse.ArgumentParser) -> None:
@@ -35,3 +36,9 @@ def label_list(text: str) -> list[str]:
     if not names:
         raise argparse.ArgumentTypeError("expected labels with commas between them")
     return names
+
+
+def seconds(text: str) -> float:
+    if (value := parse_seconds(text.strip())) is None:
+        raise argparse.ArgumentTypeError(f"expected seconds, such as 1.5 or 1:30, found {text!r}")
+    return value

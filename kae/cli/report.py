@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 from kae.audio import STDIN, find_recordings, open_audio, probe
 from kae.audio.ids import make_ids
-from kae.batch.events import MOST_LISTED
+from kae.batch.spread import summary_of_failures
 from kae.cli import batch
-from kae.cli.models import add_detector_arguments, load_detector
+from kae.cli.models import add_detector_arguments, add_refining_arguments, load_detector, refining
 from kae.cli.options import add_force_argument, check_output
-from kae.contexts.engines.kinds import LOW_LEVEL
 from kae.contexts.finder import ContextFinder
 from kae.detection.detector import Detector
 from kae.errors import KaeError, UsageError, unknown_name
@@ -22,7 +21,7 @@ from kae.labels import FileStem, Labels, match_recordings, read_labels, read_reg
 from kae.labels.kaldi import Reference
 from kae.labels.names import names_conflict
 from kae.labels.reading import read_events_or_spans
-from kae.messages import collected_warnings, listed, log
+from kae.messages import collected_warnings, log
 from kae.progress import progress
 from kae.report import Findings, write_timeline
 from kae.report.listing import Listed, write_listing
@@ -42,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--regions", type=Path, metavar="FILE", help="the spans that the reference covers")
     parser.add_argument("--detected", type=Path, metavar="LABELS", help="show these events, instead of running a model")
     add_detector_arguments(parser)
+    add_refining_arguments(parser)
     batch.add_audio_arguments(parser)
 
 
@@ -49,8 +49,14 @@ def run(args: argparse.Namespace) -> int:
     if Path(args.file).is_dir():
         return _report_folder(args)
     _check_call(args)
-    _write_page(args, _Labels.of(args), None if args.detected else load_detector(args, backgrounds=True))
+    _write_page(args, _Labels.of(args), _detector(args))
     return 0
+
+
+def _detector(args: argparse.Namespace) -> Detector | None:
+    if args.detected and any(refining(args).values()):
+        raise UsageError("--min-confidence, --merge-gap and --pad do not go with --detected")
+    return None if args.detected else load_detector(args, backgrounds=True, **refining(args))
 
 
 class _Labels(NamedTuple):
@@ -90,7 +96,7 @@ def _report_folder(args: argparse.Namespace) -> int:
     own = [_for(args, name, folder / f"{key}.html") for name, key in zip(names, make_ids(names), strict=True)]
     for call in (_for(args, args.file, listing), *own):
         _check_call(call)
-    labels, detector = _Labels.of(args), None if args.detected else load_detector(args, backgrounds=True)
+    labels, detector = _Labels.of(args), _detector(args)
     matches = [match_recordings(names, table or {}) for table in labels]  # at once, lest one take its namesake's
     pages, failed = list[Listed](), []
     for call in own:
@@ -108,7 +114,7 @@ def _report_folder(args: argparse.Namespace) -> int:
     if pages:
         write_listing(listing, Path(args.file).resolve().name, pages, args.force)
     if failed:
-        raise KaeError(f"{len(failed)} of {len(names)} files failed: {listed(failed, MOST_LISTED)}")
+        raise KaeError(summary_of_failures(failed, names))
     return 0
 
 
@@ -180,11 +186,5 @@ def _detect(args: argparse.Namespace, detector: Detector) -> Findings:
     names = set(model.effects)
     effects = [event for event in events if event.label in names]
     backgrounds = [event for event in events if event.label not in names]
-    contexts = _contexts(ContextFinder(detector), events, args) if model.contexts else []
+    contexts = ContextFinder(detector).of_recording(events, args.file, audio.options) if model.contexts else []
     return Findings(effects, backgrounds, contexts, f"Found by the model {model.name}")
-
-
-def _contexts(finder: ContextFinder, events: list[Event], args: argparse.Namespace) -> Sequence[Event]:
-    if finder.engine == LOW_LEVEL:  # which listens to the audio itself
-        return finder.detect(args.file, channel=args.channel, track=args.track)
-    return finder.from_events(events)

@@ -4,13 +4,13 @@ import argparse
 from pathlib import Path
 
 from kae.cli import batch
-from kae.cli.models import about_model
+from kae.cli.models import about_model, vocabulary_of
 from kae.cli.options import label_list
 from kae.errors import UsageError
 from kae.index.folder import MODEL, USUAL_TOP, Index
 from kae.index.query import excerpts
 from kae.index.results import write_hits
-from kae.labels import EVENT_COLUMNS
+from kae.labels import Style
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +30,9 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError("--top must be at least 1")
     index, like, unlike = Index(args.index), excerpts(args.like or ()), excerpts(args.unlike)
     args.model = index.folder  # in which no output may lie
-    to = batch.destination_of(args, EVENT_COLUMNS, about_model(index.folder / MODEL))
+    to = batch.destination_of(
+        args, Style(about=about_model(index.folder / MODEL), vocabulary=vocabulary_of(index.folder / MODEL))
+    )
     batch.prepare_output(args, to, [example.path for example in (*like, *unlike)])
     hits = index.find(args.label, top=args.top) if args.label else index.search(like, unlike, top=args.top or USUAL_TOP)
     write_hits(hits, to)

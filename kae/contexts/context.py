@@ -1,6 +1,7 @@
 """What inference gives back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from kae.events import Event
 
@@ -22,3 +23,7 @@ class Context(Event):
     effects: list[Event] = field(default_factory=list)  # those inside it that its category causes
     other_effects: list[Event] = field(default_factory=list)
     alternatives: list[Alternative] | None = None
+
+    def joined(self, other: Self) -> Self:
+        effects, others = self.effects + other.effects, self.other_effects + other.other_effects
+        return replace(Event.joined(self, other), effects=effects, other_effects=others, alternatives=None)

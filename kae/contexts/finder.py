@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from kae.arrays import Bools, Floats, starts_of
+from kae.audio import AudioOptions, Source, open_audio
 from kae.audio.downmix import Block
 from kae.contexts.context import Alternative, Context
 from kae.contexts.engines.kinds import LOW_LEVEL
@@ -17,6 +18,7 @@ from kae.contexts.settings import EngineName
 from kae.contexts.stretches import FrameScorer, Stretch
 from kae.detection.analyser import Analyser
 from kae.detection.detector import Detector
+from kae.detection.refining import MinConfidence, Refinement, Refiner
 from kae.errors import UsageError, unknown_name
 from kae.events import NO_CATEGORY, Event, in_time_order
 from kae.model import Model
@@ -42,10 +44,11 @@ class ContextFinder(Analyser[Context]):
     """Holds a detector or its model, by default the one that ships with kae. Threads may share a finder.
 
     With `nbest`, each context gets that many alternative sequences of effects, and its category weighs them all.
-    `uncategorised` keeps the contexts that fit no category, under the label `none`.
+    `uncategorised` keeps the contexts that fit no category, under the label `none`. The last three options
+    are those of a `Detector`, and apply to the contexts.
     """
 
-    events_type = list[Context]
+    event_type = Context
 
     def __init__(
         self,
@@ -55,6 +58,9 @@ class ContextFinder(Analyser[Context]):
         gap: float | None = None,
         nbest: int = 0,
         uncategorised: bool = False,
+        min_confidence: MinConfidence = 0.0,
+        merge_gap: float = 0.0,
+        pad: float = 0.0,
     ) -> None:
         self.detector = model if isinstance(model, Detector) else Detector(model)
         self.model, self.rate = ContextModel.of(self.detector.model), self.detector.rate
@@ -75,6 +81,13 @@ class ContextFinder(Analyser[Context]):
         # After `kae remove`, a sound is a missing leaf, and a category that has lost all its effects is never named.
         self._removed = np.array([name not in present for name in scheme.sounds])
         self._possible = np.array([not c or bool(present & set(c)) for c in scheme.settings.categories.values()])
+        self.refinement = Refinement.of(min_confidence, merge_gap, pad, self._category)
+
+    def _category(self, name: str) -> list[str]:
+        names = {category.casefold(): category for category in (*self.model.scheme.categories, NO_CATEGORY)}
+        if name.casefold() not in names:
+            raise UsageError(unknown_name("context", name, names.values()))
+        return [names[name.casefold()]]
 
     def warm_up(self) -> None:
         """Load what the engine needs now: before processes fork, or live audio starts."""
@@ -85,7 +98,14 @@ class ContextFinder(Analyser[Context]):
         """The contexts of one recording's events, detected or true. Backgrounds may be left out."""
         if self._nbest or self.engine == LOW_LEVEL:
             raise UsageError(f"N-best lists and the engine {LOW_LEVEL!r} need the audio, and not only its events")
-        return list(self.of_stretches([Stretch.of(events)]))
+        return in_time_order(Refiner[Context](self.refinement).finish(self.of_stretches([Stretch.of(events)])))
+
+    def of_recording(self, events: Iterable[Event], source: Source, options: AudioOptions) -> list[Context]:
+        """From its events or, where the engine listens to the audio itself, by hearing it again."""
+        if self.engine != LOW_LEVEL:
+            return self.from_events(events)
+        with open_audio(source, self.rate, options) as audio:
+            return list(self.events(audio))
 
     def stretches(self, blocks: Iterable[Block], live: bool, threads: int) -> Iterator[Stretch]:
         return self._scorer.stretches(blocks, self.grouping.gap, live, threads)

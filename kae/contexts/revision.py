@@ -13,7 +13,7 @@ from kae.contexts.model import ContextModel
 from kae.contexts.stretches import Stretch
 from kae.detection.analyser import Analyser
 from kae.detection.decoder import Decoder, EventStream
-from kae.events import Event
+from kae.events import Event, Vocabulary
 
 MARGIN = 2.0  # seconds around a context in which its category still counts
 
@@ -23,7 +23,11 @@ class Reviser(Analyser[Event]):
 
     def __init__(self, finder: ContextFinder | None = None) -> None:
         self.finder = finder or ContextFinder()
-        self.rate = self.finder.rate
+        self.rate, self.refinement = self.finder.rate, self.finder.detector.refinement
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.finder.detector.vocabulary
 
     def _events(self, blocks: Iterable[Block], live: bool, threads: int) -> Iterator[Event]:
         return self.of_stretches(self.finder.stretches(blocks, live, threads))

@@ -1,7 +1,7 @@
 """From frame scores to events."""
 
 from collections.abc import Iterable
-from itertools import starmap
+from itertools import compress, starmap
 
 import numpy as np
 
@@ -42,13 +42,9 @@ class Decoder:
         is_effect = np.array([not sound.background for sound in self.sounds])
         self.bonus = (model.decoding.scale * SENSITIVITY_RANGE * (sensitivity - 0.5) * is_effect)[self.owners]
         self._tables = {lane: SearchTables(model.graphs[lane], len(self.owners), self.bonus) for lane in self.lanes}
-        self._layout = (
-            model.lanes[0].first_columns,
-            self.owners,
-            as_float32([sound.bias for sound in self.sounds]),
-            as_int32(self.reported),
-            as_int32([sound.repeats for sound in self.sounds]),
-        )
+        layout = model.lanes[0].first_columns, self.owners, as_float32([sound.bias for sound in self.sounds])
+        self._rivalries = [_core.Rivalry(*layout, lane.members, min(model.decoding.scale, 1)) for lane in model.lanes]
+        self._judged, self._repeats = as_int32(self.reported), as_int32([sound.repeats for sound in self.sounds])
         self._beam = model.decoding.beam + max(0, model.decoding.penalty + max(sound.penalty for sound in model.sounds))
 
     def search(self, lane: int = 0) -> Viterbi:
@@ -67,8 +63,20 @@ class Decoder:
 
     def runs(self, lane: int, path: Ints, padded: Floats, start: int) -> list[SoundRun]:
         """Cut a stretch of a lane's path, which begins at frame `start`, where its sound changes or starts again."""
-        members, scale = self.model.lanes[lane].members, min(self.model.decoding.scale, 1)
-        return list(starmap(SoundRun, _core.path_runs(as_int32(path), padded, *self._layout, members, scale, start)))
+        runs = self._rivalries[lane].runs(as_int32(path), padded, self._judged, self._repeats, start)
+        return list(starmap(SoundRun, runs))
+
+    @property
+    def labels(self) -> list[str]:
+        """Those that are reported."""
+        return [sound.name for sound in compress(self.sounds, self.reported)]
+
+    def posteriors(self, scores: Floats) -> Floats:
+        """As [frame, label]: each sound's share of its lane's probability, before the search."""
+        padded, posteriors = self.padded(scores), np.zeros((len(scores), len(self.sounds)), np.float32)
+        for lane in self.lanes:
+            self._rivalries[lane].add_posteriors(padded, posteriors)
+        return np.minimum(posteriors[:, self.reported], 1)
 
     def events(self, runs: Iterable[SoundRun], duration: float | None = None) -> list[Event]:
         """The reported ones among finished runs. `duration` keeps the last frame inside the recording."""
@@ -106,6 +114,25 @@ class EventStream:
         """The frame before which no reported effect begins that is still to come."""
         open_runs = (run for smoother in self._smoothers for run in smoother.open_effects)
         return min([self._first_held, *(run.start for run in open_runs if self._decoder.reported[run.sound])])
+
+    def horizons(self) -> dict[str, float]:
+        """For each reported sound, the time before which no event of it begins that is still to come."""
+        decoder, frames = self._decoder, {}
+        for lane, smoother, decided in zip(decoder.lanes, self._smoothers, self._decided, strict=True):
+            frames |= dict.fromkeys(decoder.model.lanes[lane].members.tolist(), decided)
+            frames |= {run.sound: run.start for run in reversed(smoother.open_runs)}
+        hop = decoder.model.hop_seconds
+        return {decoder.sounds[sound].name: frame * hop for sound, frame in frames.items() if decoder.reported[sound]}
+
+    def guesses(self) -> list[Event]:
+        """The events that would still come if the path that is best so far held."""
+        decoder, runs = self._decoder, []
+        for lane, search, smoother, start in zip(
+            decoder.lanes, self._searches, self._smoothers, self._decided, strict=True
+        ):
+            undecided = decoder.runs(lane, search.guess(), self._held[start - self._first_held :], start)
+            runs += smoother.guesses(undecided)
+        return decoder.events(runs)
 
     def push(self, scores: Floats) -> list[Event]:
         scores = self._decoder.padded(scores)

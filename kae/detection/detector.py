@@ -1,27 +1,35 @@
 """The detector as programs use it: on a file, on an array, or fed live."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from kae.arrays import Floats
-from kae.audio import Conditioner
-from kae.audio.blocks import check_band
+from kae.audio import AudioOptions, Conditioner
+from kae.audio.blocks import Audio, Stream, check_band, open_stream
 from kae.audio.downmix import Block
 from kae.detection.analyser import Analyser
+from kae.detection.announcing import Announcer
 from kae.detection.decoder import Decoder, EventStream
 from kae.detection.parts import PartScorer
+from kae.detection.refining import MinConfidence, Refinement, Refiner
 from kae.detection.windows import Window, Windows, in_order
 from kae.errors import UsageError
-from kae.events import Event
+from kae.events import Event, Vocabulary
+from kae.jobs import available_cores
 from kae.model import Model, load_model
 from kae.model.labels import including, resolve
+from kae.spans.posteriors import Posteriors
 
 
 class Detector(Analyser[Event]):
-    """Holds a model, by default the one that ships with kae. Threads may share a detector."""
+    """Holds a model, by default the one that ships with kae. Threads may share a detector.
+
+    It drops events under `min_confidence`, joins those of one sound that are at most `merge_gap` seconds apart, and
+    then adds `pad` seconds at both ends.
+    """
 
     def __init__(
         self,
@@ -31,6 +39,9 @@ class Detector(Analyser[Event]):
         labels: Sequence[str] | None = None,
         backgrounds: bool = False,
         exact: bool = False,
+        min_confidence: MinConfidence = 0.0,
+        merge_gap: float = 0.0,
+        pad: float = 0.0,
     ) -> None:
         self.model = load_model(model)
         if labels is not None:
@@ -39,30 +50,95 @@ class Detector(Analyser[Event]):
         self.decoder = Decoder(self.model, sensitivity, labels, backgrounds)
         self.scorer = (replace(self.model, scorer=self.model.scorer.exact()) if exact else self.model).gated_scorer
         self.rate = self.scorer.rate
+        self.refinement = Refinement.of(min_confidence, merge_gap, pad, lambda name: resolve([name], self.model))
 
-    def stream(self, rate: int, *, channel: int | None = None) -> "LiveStream":
-        return LiveStream(self, rate, channel)
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.model.vocabulary
+
+    def stream(self, rate: int, *, channel: int | None = None, notices: bool = False) -> "LiveStream":
+        """With `notices`, it gives a `Notice` as soon as a sound has begun, and another when that has ended."""
+        return LiveStream(self, rate, channel, notices)
+
+    def scores(
+        self,
+        audio: Audio,
+        rate: int | None = None,
+        *,
+        channel: int | None = None,
+        track: int | None = None,
+        raw: str | None = None,
+        threads: int | None = None,
+    ) -> Posteriors:
+        """Each reported sound's posterior in each frame. It takes what `detect` takes."""
+        windows, labels = Windows(self.scorer.timing, live=False), self.decoder.labels
+        with open_stream(audio, rate, self.rate, AudioOptions(channel, track, raw)) as stream:
+            blocks, _, threads = self._opened(stream, threads or available_cores())
+            parts = list(map(self.decoder.posteriors, self._scored(windows, blocks, threads)))
+        values = np.concatenate([np.zeros((0, len(labels)), np.float32), *parts])
+        return Posteriors.of_frames(labels, values, self.model.hop_seconds, windows.samples / self.rate)
 
     def score(self, samples: Floats) -> Floats:
         return self.scorer.scores(self.scorer.features(samples))
 
-    def _events(self, blocks: Iterable[Block], live: bool, threads: int) -> Iterator[Event]:
-        windows, events = Windows(self.scorer.timing, live), EventStream(self.decoder)
-        for scores in in_order(PartScorer(self.model, self.score), windows.over(blocks), threads):
-            yield from events.push(scores)
-        yield from events.finish(windows.samples / self.scorer.rate)
+    def events(
+        self,
+        audio: Stream,
+        threads: int = 1,
+        *,
+        notices: bool = False,
+        take_posteriors: Callable[[Floats], object] | None = None,
+    ) -> Iterator[Event]:
+        """`take_posteriors` is given them block by block, as [frame, label]."""
+        return self._events(*self._opened(audio, threads), notices, take_posteriors)
+
+    def _events(
+        self,
+        blocks: Iterable[Block],
+        live: bool,
+        threads: int,
+        notices: bool = False,
+        take_posteriors: Callable[[Floats], object] | None = None,
+    ) -> Iterator[Event]:
+        windows, reporter = Windows(self.scorer.timing, live), _Reporter(self, notices)
+        for scores in self._scored(windows, blocks, threads):
+            if take_posteriors:
+                take_posteriors(self.decoder.posteriors(scores))
+            yield from reporter.push(scores)
+        yield from reporter.finish(windows.samples / self.rate)
+
+    def _scored(self, windows: Windows, blocks: Iterable[Block], threads: int) -> Iterator[Floats]:
+        return in_order(PartScorer(self.model, self.score), windows.over(blocks), threads)
+
+
+class _Reporter:
+    """One recording's way from blocks of scores to what the user is told."""
+
+    def __init__(self, detector: Detector, notices: bool) -> None:
+        self._stream, self._refiner = EventStream(detector.decoder), Refiner[Event](detector.refinement)
+        self._announcer = Announcer() if notices else None
+
+    def push(self, scores: Floats) -> Sequence[Event]:
+        events = self._refiner.push(self._stream.push(scores), self._stream.horizons)
+        if not self._announcer:
+            return events
+        return self._announcer.push(events, self._refiner.guesses(self._stream.guesses()), self._stream.horizons())
+
+    def finish(self, duration: float) -> Sequence[Event]:
+        events = self._refiner.finish(self._stream.finish(duration), duration)
+        return self._announcer.push(events, [], {}) if self._announcer else events
 
 
 class LiveStream:
     """Push blocks of any size, and get the events that have become certain. They equal those of a file."""
 
-    def __init__(self, detector: Detector, rate: int, channel: int | None) -> None:
+    def __init__(self, detector: Detector, rate: int, channel: int | None, notices: bool = False) -> None:
         self._detector = detector
         self._conditioner = Conditioner(rate, detector.scorer.rate, channel)
         check_band(None, rate, detector.rate)
         self._score = PartScorer(detector.model, detector.score)
         self._windows = Windows(detector.scorer.timing, live=True)
-        self._events = EventStream(detector.decoder)
+        self._reporter = _Reporter(detector, notices)
         self._finished = False
 
     def push(self, block: Floats) -> list[Event]:
@@ -75,7 +151,7 @@ class LiveStream:
         self._check_open()
         self._finished = True
         events = self._decode(self._cut(self._conditioner.flush()) + self._windows.finish())
-        return events + self._events.finish(self._windows.samples / self._detector.scorer.rate)
+        return [*events, *self._reporter.finish(self._windows.samples / self._detector.rate)]
 
     def _check_open(self) -> None:
         if self._finished:
@@ -85,4 +161,4 @@ class LiveStream:
         return [window for block in blocks for window in self._windows.push(block)]
 
     def _decode(self, windows: list[Window]) -> list[Event]:
-        return [event for window in windows for event in self._events.push(self._score(window))]
+        return [event for window in windows for event in self._reporter.push(self._score(window))]

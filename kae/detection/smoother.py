@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 
 from kae.search.sounds import Sound
@@ -62,9 +63,20 @@ class Smoother:
         return earlier.sound == run.sound and not (self._repeats[run.sound] and run.first_column < earlier.last_column)
 
     @property
-    def open_effects(self) -> list[SoundRun]:
+    def open_runs(self) -> list[SoundRun]:
         """Those that have not been given back."""
+        return [self._held, *self._waiting] if self._held else [*self._waiting]
+
+    @property
+    def open_effects(self) -> list[SoundRun]:
         return [run for run in self._waiting if not self._background[run.sound]]
+
+    def guesses(self, undecided: Sequence[SoundRun]) -> list[SoundRun]:
+        """What it would give back if the recording ended with these runs. It stays as it is."""
+        trial = copy(self)
+        trial._last_end, trial._held = [*self._last_end], copy(self._held)
+        trial._waiting = deque(map(copy, self._waiting))
+        return trial.push(undecided) + trial.finish()
 
     def _verdict(self, now: int) -> bool | None:
         """Whether to keep the oldest run; None while a neighbour may still come."""

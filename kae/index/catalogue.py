@@ -8,7 +8,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
@@ -44,6 +44,7 @@ _ORDERS = {
     "time": "path",
     "label": "label, path",
 }
+_KEPT_OF_TIMELINE = ("duration", "frame_rate", "timecode", "time_reference", "channel", "band")
 
 
 class FileState(NamedTuple):
@@ -140,7 +141,7 @@ class Catalogue:
             file.write(heard.vectors)
         self._sql.execute("UPDATE vectors SET steps = ?", [first + steps])
         self.remove(path)
-        described = json.dumps(asdict(timeline), default=str)
+        described = json.dumps({name: getattr(timeline, name) for name in _KEPT_OF_TIMELINE}, default=str)
         row = os.fsencode(path), *state, options.channel, options.track, first, steps, described
         id = self._sql.execute("INSERT INTO recordings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
         self._sql.executemany(

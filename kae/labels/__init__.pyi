@@ -3,10 +3,12 @@ from .base import EVENT_COLUMNS as EVENT_COLUMNS
 from .base import SPAN_COLUMNS as SPAN_COLUMNS
 from .base import UNLABELLED as UNLABELLED
 from .base import Labels as Labels
+from .base import Style as Style
 from .folders import is_label_file as is_label_file
 from .formats import FORMATS as FORMATS
 from .names import FileStem as FileStem
 from .names import match_recordings as match_recordings
+from .posteriors import read_posteriors as read_posteriors
 from .reading import read_labels as read_labels
 from .reading import read_regions as read_regions
 from .writing import LabelWriter as LabelWriter

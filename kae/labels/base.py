@@ -3,18 +3,33 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from typing import Any, ClassVar
 from urllib.parse import unquote
 
-from kae.events import Event, Timeline
+from kae.events import Event, Timeline, Vocabulary
 
 Labels = Mapping[str, Sequence[Event]]
 
 EVENT_COLUMNS = ("filename", "onset", "offset", "event_label", "confidence")
 SPAN_COLUMNS = ("filename", "onset", "offset")
 CLIP_COLUMNS = ("filename", "event_label", "confidence")
+CLOCK_COLUMNS = ("onset_datetime", "offset_datetime")
+TAKE_COLUMNS = ("track", "channel")  # a take is what was heard of a recording on one of each
+FURTHER_COLUMNS = (*TAKE_COLUMNS, *CLOCK_COLUMNS)  # which come only on request
 
 UNLABELLED = "segment"  # the label of a span in a file that has no labels at all
+
+
+@dataclass(frozen=True)
+class Style:
+    """What an output is to show of its events."""
+
+    columns: Sequence[str] = EVENT_COLUMNS
+    about: Mapping[str, Any] = field(default_factory=dict)  # facts for the head of a JSON file
+    vocabulary: Vocabulary = field(default_factory=dict)
+    captions: bool = False  # whether subtitles are for deaf viewers
 
 
 class Renderer(ABC):
@@ -23,10 +38,21 @@ class Renderer(ABC):
     suffix: ClassVar[str]
     holds_many: ClassVar[bool] = False  # recordings
     needs_times: ClassVar[bool] = True
+    needs_timecode: ClassVar[bool] = False
+    further_columns: ClassVar[Sequence[str]] = ()  # those that it has room for
 
-    def __init__(self, columns: Sequence[str], about: Mapping[str, Any]) -> None:
-        self.columns = columns
-        self.about = about
+    def __init__(self, style: Style) -> None:
+        self.style, self.columns = style, style.columns
+
+    def further_values(self, event: Event, timeline: Timeline) -> dict[str, Any]:
+        """Those of the further columns that are wanted. A row that was read back has its own."""
+        dates = map(timeline.datetime_at, (event.onset, event.offset))
+        values = timeline.track, timeline.channel, *(date and self.datetime_text(date) for date in dates)
+        pairs = zip(FURTHER_COLUMNS, values, strict=True)
+        return {name: getattr(event, name, value) for name, value in pairs if name in self.columns}
+
+    def datetime_text(self, date: datetime) -> str:
+        return (date + timedelta(microseconds=500)).isoformat(timespec="milliseconds")
 
     def head(self) -> str:
         return ""

@@ -1,13 +1,14 @@
-"""JSON, the one format that holds every field of an event."""
+"""JSON and JSON Lines, the formats that hold every field of an event."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from itertools import count
 from typing import Any
 
 from kae import __version__
-from kae.events import Event
-from kae.labels.base import EVENT_COLUMNS, Renderer, Timeline
+from kae.events import Event, Notice
+from kae.labels.base import EVENT_COLUMNS, FURTHER_COLUMNS, Renderer, Style, Timeline
 from kae.labels.collector import Collector
 
 
@@ -24,27 +25,59 @@ def _dumps(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=lambda array: _plain(array.tolist()))
 
 
-class Json(Renderer):
-    suffix = ".json"
+class _Records(Renderer):
     holds_many = True
     needs_times = False
+    further_columns = FURTHER_COLUMNS
 
-    def __init__(self, columns: Sequence[str], about: Mapping[str, Any]) -> None:
-        super().__init__(columns, about)
+    def _record(self, name: str, event: Event, timeline: Timeline) -> dict[str, Any]:
+        unwanted = set(EVENT_COLUMNS) - set(self.columns)
+        fields = {"filename": name} | _plain(asdict(event)) | self.further_values(event, timeline)
+        return {key: value for key, value in fields.items() if key not in unwanted and value is not None}
+
+
+class JsonLines(_Records):
+    """A line for each event's start, and one for its end. Only notices come early; an event gives both at once."""
+
+    suffix = ".jsonl"
+
+    def __init__(self, style: Style) -> None:
+        super().__init__(style)
+        self._ids = count(1)
+        self._open: dict[tuple[int | None, int], int] = {}  # by channel and the notice's own id
+
+    def body(self, name: str, events: Iterable[Event], timeline: Timeline) -> Iterator[str]:
+        for event in events:
+            record = self._record(name, event, timeline)
+            key, state = (timeline.channel, record.pop("id", 0)), record.pop("state", None)
+            if state != "end":
+                self._open[key] = next(self._ids)
+                known = {column: None if column.startswith("offset") else record.get(column) for column in self.columns}
+                yield _dumps({"id": self._open[key], "state": "start"} | known) + "\n"
+            if state != "start":
+                yield _dumps({"id": self._open.pop(key), "state": "end"} | record | _verdict(event)) + "\n"
+
+
+def _verdict(event: Event) -> dict[str, bool]:
+    return {"withdrawn": isinstance(event, Notice) and event.withdrawn}
+
+
+class Json(_Records):
+    suffix = ".json"
+
+    def __init__(self, style: Style) -> None:
+        super().__init__(style)
         self._recordings: dict[str, str] = {}
         self._separator = " "
 
     def head(self) -> str:
-        facts = {"kae_version": __version__, **self.about}
+        facts = {"kae_version": __version__, **self.style.about}
         return "{\n" + "".join(f" {_dumps(key)}: {_dumps(fact)},\n" for key, fact in facts.items()) + ' "events": [\n'
 
     def body(self, name: str, events: Iterable[Event], timeline: Timeline) -> Iterator[str]:
-        unwanted = set(EVENT_COLUMNS) - set(self.columns)
         for event in events:
-            fields = {"filename": name} | _plain(asdict(event))
-            record = {key: value for key, value in fields.items() if key not in unwanted and value is not None}
             # The comma leads, so that a live event is a whole line as soon as it is known.
-            yield f" {self._separator}{_dumps(record)}\n"
+            yield f" {self._separator}{_dumps(self._record(name, event, timeline))}\n"
             self._separator = ","
         self._recordings[name] = _dumps(_plain({"filename": name, "duration": timeline.duration}))
 
@@ -52,10 +85,19 @@ class Json(Renderer):
         return ' ],\n "recordings": [\n  ' + ",\n  ".join(self._recordings.values()) + "\n ]\n}\n"
 
 
+def finished_records(lines: str, **options: Any) -> list[Any]:
+    """Those of JSON Lines that are events. The `options` are those of `json.loads`."""
+    records = [json.loads(line, **options) for line in lines.split("\n") if line.strip()]
+    return [r for r in records if not isinstance(r, dict) or not (r.get("state") == "start" or r.get("withdrawn"))]
+
+
 def read_json(text: str, found: Collector) -> None:
+    # Numbers stay text, to pass the same checks as a table's.
+    as_text: dict[str, Any] = {"parse_float": str, "parse_int": str, "parse_constant": str}
+    first_line = text.lstrip().partition("\n")[0].rstrip()
+    is_lines = first_line.startswith("{") and first_line.endswith("}") and '"events"' not in first_line
     try:
-        # Numbers stay text, to pass the same checks as a table's.
-        document = json.loads(text.strip() or "[]", parse_float=str, parse_int=str, parse_constant=str)
+        document = finished_records(text, **as_text) if is_lines else json.loads(text.strip() or "[]", **as_text)
     except (json.JSONDecodeError, RecursionError) as error:
         raise found.error(f"not valid JSON: {error}") from error
     document = document if isinstance(document, dict) else {"events": document}

@@ -12,6 +12,7 @@ from typing import Any
 from kae.errors import KaeError
 from kae.events import Detections, Event, Timeline
 from kae.labels.base import UNLABELLED
+from kae.labels.document import finished_records
 from kae.labels.reading import read_events_or_spans
 from kae.labels.spreadsheets import unguarded
 
@@ -21,12 +22,16 @@ _NUMBERS = ("onset", "offset", "confidence")
 def read_earlier(path: Path, columns: Sequence[str]) -> dict[str, Detections[Event]]:
     """Each recording's events. A file that holds none of this kind, as one that --force replaces may, gives nothing."""
     try:
-        text = path.read_text(encoding="utf-8", errors="surrogateescape")
+        text = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
+        if text.startswith('{"id"'):
+            unsaid = ("id", "state", "withdrawn")
+            records = [{k: v for k, v in record.items() if k not in unsaid} for record in finished_records(text)]
+            return _by_recording(records, {}, columns)
         if text.startswith("{"):
             document = json.loads(text)
             durations = {entry["filename"]: entry["duration"] for entry in document["recordings"]}
             return _by_recording(document["events"], durations, columns)
-        if text.startswith(("filename\t", "filename,")):
+        if text.startswith(("filename\t", "filename,", "filename;")):
             rows = csv.DictReader(io.StringIO(text), delimiter=text[len("filename")])
             return _by_recording([_record_of(row) for row in rows], {}, columns)
         return {name: Detections(events) for name, events in read_events_or_spans(path).items()}
@@ -35,7 +40,10 @@ def read_earlier(path: Path, columns: Sequence[str]) -> dict[str, Detections[Eve
 
 
 def _record_of(row: dict[str, str]) -> dict[str, Any]:
-    return {name: float(cell) if name in _NUMBERS else unguarded(cell) for name, cell in row.items() if cell}
+    cells = {name: cell for name, cell in row.items() if cell}
+    return {
+        name: float(cell.replace(",", ".")) if name in _NUMBERS else unguarded(cell) for name, cell in cells.items()
+    }
 
 
 def _by_recording(

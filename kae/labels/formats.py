@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable
+from pathlib import Path
 
 from kae.labels.base import Renderer
 from kae.labels.collector import Collector
-from kae.labels.document import Json, read_json
+from kae.labels.document import Json, JsonLines, read_json
+from kae.labels.editors import FinalCut, Otio, Premiere, Reaper
 from kae.labels.edl import Edl, read_edl
 from kae.labels.speech import Ctm, Segments, read_ctm, read_rttm, read_segments
-from kae.labels.spreadsheets import Audacity, Csv, Raven, Tsv
+from kae.labels.spreadsheets import Audacity, Csv, Excel, ExcelWithSemicolons, Raven, Tsv
 from kae.labels.subtitles import Srt, Vtt, read_subtitles
 from kae.labels.textgrid import TextGrid, read_textgrid
 
@@ -17,7 +19,10 @@ Reader = Callable[[str, Collector], None]
 WRITERS: dict[str, type[Renderer]] = {
     "tsv": Tsv,
     "csv": Csv,
+    "excel": Excel,
+    "excel-semicolon": ExcelWithSemicolons,
     "json": Json,
+    "jsonl": JsonLines,
     "audacity": Audacity,
     "textgrid": TextGrid,
     "raven": Raven,
@@ -25,9 +30,15 @@ WRITERS: dict[str, type[Renderer]] = {
     "srt": Srt,
     "vtt": Vtt,
     "edl": Edl,
+    "otio": Otio,
+    "fcpxml": FinalCut,
+    "premiere": Premiere,
+    "reaper": Reaper,
     "segments": Segments,
 }
 FORMATS = tuple(WRITERS)
+# In a folder, other files with these endings are too common for them to be taken for labels.
+_OUTPUT_ENDINGS = {WRITERS[name].suffix: name for name in ("jsonl", "otio", "fcpxml", "premiere")}
 
 _ENDING = re.compile(
     r"(?:\.table\.\d+)?\.(?P<raven>selections|birdnet\.selection\.table)\.txt$"
@@ -36,8 +47,14 @@ _ENDING = re.compile(
     re.IGNORECASE,
 )
 
+
+def _refuse_timeline(text: str, found: Collector) -> None:
+    raise found.error("is a timeline for an editing program, which kae writes but does not read; an EDL reads back")
+
+
 # Each reader, with the way its files begin, by which output that was saved under another name is still known.
 _READERS: dict[str, tuple[Reader, str]] = {
+    "timeline": (_refuse_timeline, r'\{\s*"OTIO_SCHEMA"|<\?xml[^>]*>\s*<(!DOCTYPE )?(xmeml|fcpxml)'),
     "json": (read_json, r'\{\s*"'),
     "textgrid": (read_textgrid, r'File type = "ooTextFile'),
     "rttm": (read_rttm, r"SPEAKER \S+ \d+ \d"),
@@ -55,6 +72,10 @@ def split_name(filename: str) -> tuple[str, str | None]:
     if not ending:
         return filename, None
     return filename[: ending.start()] or filename, ending.lastgroup or ending[ending.lastindex or 0].lower()
+
+
+def implied_format(output: Path) -> str | None:
+    return split_name(output.name)[1] or _OUTPUT_ENDINGS.get(output.suffix.lower())
 
 
 def reader_for(format: str | None, text: str) -> Reader:

@@ -51,11 +51,13 @@ def _confidence(field: str, found: Collector) -> float | None:
 class Ctm(Renderer):
     suffix = ".ctm"
     holds_many = True
+    further_columns = ("channel",)
 
     def body(self, name: str, events: Iterable[Event], timeline: Timeline) -> Iterator[str]:
         for event in events:
+            channel = 1 + (timeline.channel or 0) if "channel" in self.columns else 1
             times = f"{seconds_text(event.onset)} {seconds_text(round(event.offset, 6) - round(event.onset, 6))}"
-            line = f"{_field(name)} 1 {times} {_field(event.label or UNLABELLED)} {confidence_text(event)}"
+            line = f"{_field(name)} {channel} {times} {_field(event.label or UNLABELLED)} {confidence_text(event)}"
             yield line.rstrip() + "\n"
 
 

@@ -2,11 +2,24 @@
 
 import csv
 import io
+import locale
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime
 
 from kae.events import Event
-from kae.labels.base import UNLABELLED, Renderer, Timeline, confidence_text, one_line, seconds_text
+from kae.keyed import BYTE_ORDER_MARK
+from kae.labels.base import (
+    FURTHER_COLUMNS,
+    UNLABELLED,
+    Renderer,
+    Style,
+    Timeline,
+    confidence_text,
+    one_line,
+    seconds_text,
+)
 
 # A spreadsheet may split a row at any separator, whatever the file's own, and then pays no heed to its quoting.
 _CELL_START = r"(?:^|(?<=[\t\r\n,;|]))"
@@ -15,6 +28,9 @@ _WORD_THAT_RUNS = r"""(?=["']*(?:=|[+\-@]\S*[(|!]))"""  # which spares the dash 
 _UNGUARDED = re.compile(f"{_CELL_START}{_FORMULA}|(?<= ){_WORD_THAT_RUNS}")
 _GUARD = re.compile(f"{_CELL_START}'{_FORMULA}|(?<= )'{_WORD_THAT_RUNS}")
 _DASHED_PATH = re.compile(r"-[\w./ -]*")  # can call nothing, and scripts need the path as it was given
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+# What Excel would turn into a number, a date or a truth value.
+_LIKE_A_VALUE = re.compile(rf"true|false|(?=.*\d)(?![-+ ])(?:[-+\d .:/%e]|{_MONTH}|[ap]m){{1,40}}", re.IGNORECASE)
 
 
 def guarded(text: str) -> str:
@@ -23,39 +39,89 @@ def guarded(text: str) -> str:
 
 
 def unguarded(text: str) -> str:
+    if text.startswith('="') and _LIKE_A_VALUE.fullmatch(text[2:-1]):
+        return text[2:-1]
     return _GUARD.sub("", text) if "'" in text else text
+
+
+def csv_row(cells: Iterable[object], delimiter: str = ",", ending: str = "\n") -> str:
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator=ending).writerow(cells)
+    return text.getvalue()
 
 
 class Tsv(Renderer):
     suffix = ".tsv"
     holds_many = True
     needs_times = False
-    delimiter = "\t"
+    further_columns = FURTHER_COLUMNS
+    delimiter, decimal_mark, line_ending = "\t", ".", "\n"
 
     def head(self) -> str:
-        return self.row(self.columns)
+        return csv_row(self.columns, self.delimiter, self.line_ending)
 
     def body(self, name: str, events: Iterable[Event], timeline: Timeline) -> Iterator[str]:
-        filename = name if _DASHED_PATH.fullmatch(name) else guarded(name)
+        filename, has_further = self._path(name), not set(FURTHER_COLUMNS).isdisjoint(self.columns)
         for event in events:
             cells = {
                 "filename": filename,
-                "onset": seconds_text(event.onset),
-                "offset": seconds_text(event.offset),
-                "event_label": guarded(event.label),
-                "confidence": confidence_text(event),
+                "onset": seconds_text(event.onset).replace(".", self.decimal_mark),
+                "offset": seconds_text(event.offset).replace(".", self.decimal_mark),
+                "event_label": self._text(event.label),
+                "confidence": confidence_text(event).replace(".", self.decimal_mark),
             }
-            yield self.row(cells[column] for column in self.columns)
+            if has_further:
+                cells |= self.further_values(event, timeline)
+            yield csv_row((cells[column] for column in self.columns), self.delimiter, self.line_ending)
 
-    def row(self, cells: Iterable[str]) -> str:
-        text = io.StringIO()
-        csv.writer(text, delimiter=self.delimiter, lineterminator="\n").writerow(cells)
-        return text.getvalue()
+    def _path(self, name: str) -> str:
+        return name if _DASHED_PATH.fullmatch(name) else guarded(name)
+
+    def _text(self, text: str) -> str:
+        return guarded(text)
 
 
 class Csv(Tsv):
     suffix = ".csv"
     delimiter = ","
+
+
+class Excel(Csv):
+    """Excel reads CSV by the user's regional settings, and takes it for UTF-8 only after a byte order mark."""
+
+    line_ending = "\r\n"
+
+    def __init__(self, style: Style) -> None:
+        super().__init__(style)
+        if self._has_decimal_comma():
+            self.delimiter, self.decimal_mark = ";", ","
+
+    def head(self) -> str:
+        return BYTE_ORDER_MARK + super().head()
+
+    def datetime_text(self, date: datetime) -> str:
+        """Excel knows no time zones, and of a time with a fraction it shows only the minutes and seconds."""
+        return f"{date:%Y-%m-%d %H:%M:%S}"
+
+    def _has_decimal_comma(self) -> bool:
+        before = locale.setlocale(locale.LC_NUMERIC)
+        try:
+            with suppress(locale.Error):
+                locale.setlocale(locale.LC_NUMERIC, "")
+            return locale.localeconv()["decimal_point"] == ","
+        finally:
+            locale.setlocale(locale.LC_NUMERIC, before)
+
+    def _path(self, name: str) -> str:
+        return name if name == "-" else self._text(name)
+
+    def _text(self, text: str) -> str:
+        return f'="{text}"' if _LIKE_A_VALUE.fullmatch(text) else guarded(text)
+
+
+class ExcelWithSemicolons(Excel):
+    def _has_decimal_comma(self) -> bool:
+        return True
 
 
 class Audacity(Renderer):

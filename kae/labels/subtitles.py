@@ -8,13 +8,14 @@ from itertools import groupby
 
 from kae.events import Event
 from kae.labels.base import UNLABELLED, Renderer, Timeline, one_line
+from kae.labels.captions import Cue, captions
 from kae.labels.collector import Collector
 
 _ARROW = "-->"
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 
 
-def _clock(seconds: float, decimal_mark: str) -> str:
+def clock_text(seconds: float, decimal_mark: str) -> str:
     minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
     return f"{minutes // 60:02d}:{minutes % 60:02d}:{milliseconds // 1000:02d}{decimal_mark}{milliseconds % 1000:03d}"
 
@@ -24,9 +25,12 @@ class Srt(Renderer):
     decimal_mark = ","
 
     def body(self, name: str, events: Iterable[Event], timeline: Timeline) -> Iterator[str]:
-        for number, event in enumerate(events, 1):
-            times = f"{_clock(event.onset, self.decimal_mark)} {_ARROW} {_clock(event.offset, self.decimal_mark)}"
-            yield f"{number}\n{times}\n{self._caption(one_line(event.label or UNLABELLED))}\n\n"
+        plain = (Cue(event.onset, event.offset, [event.label or UNLABELLED]) for event in events)
+        cues = captions(events, self.style.vocabulary) if self.style.captions else plain
+        for number, (onset, offset, lines) in enumerate(cues, 1):
+            times = f"{clock_text(onset, self.decimal_mark)} {_ARROW} {clock_text(offset, self.decimal_mark)}"
+            text = "\n".join(self._caption(one_line(line)) for line in lines)
+            yield f"{number}\n{times}\n{text}\n\n"
 
     def _caption(self, label: str) -> str:
         # Some players show `&amp;` as it is, so escape only what would otherwise be misread.

@@ -1,23 +1,23 @@
 """Sends events to standard output, to a file, or to a folder with a file for each recording."""
 
-import os
 import sys
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
-from itertools import product
 from pathlib import Path
 from typing import Any, TextIO
 
 from kae.audio import probe
 from kae.errors import KaeError, UsageError, unknown_name
 from kae.events import Detections, Event, Timeline
-from kae.labels.base import EVENT_COLUMNS, Labels, Renderer
-from kae.labels.formats import WRITERS, split_name
-from kae.labels.names import without_extension
+from kae.labels.base import CLOCK_COLUMNS, EVENT_COLUMNS, FURTHER_COLUMNS, TAKE_COLUMNS, Labels, Renderer, Style
+from kae.labels.file_names import FilePerRecording
+from kae.labels.formats import WRITERS, implied_format, split_name
+from kae.labels.subtitles import Srt
 from kae.messages import log
-from kae.outputs import check_sealed, check_writable, is_stream, writing_text
+from kae.outputs import is_stream, writing_text
+
+PLAIN = Style()
 
 
 class FileWriter:
@@ -56,17 +56,12 @@ class FolderWriter:
 
     def __init__(self, renderer: Renderer, folder: Path, names: Sequence[str], force: bool) -> None:
         self._renderer = renderer
-        self._force = force
-        self.paths = {name: folder / (stem + renderer.suffix) for name, stem in _stems(names).items()}
-        for path in self.paths.values():
-            if not force and path.is_file():
-                check_sealed(path)  # even an empty one, which is how people label a recording without events
-        for parent in {path.parent for path in self.paths.values()}:
-            check_writable(parent, parent)
+        self._files = FilePerRecording(folder, names, renderer.suffix, renderer.columns, force)
 
     def write(self, name: str, events: Iterable[Event], timeline: Timeline | None = None) -> None:
-        pieces = self._renderer.body(name, list(events), timeline or Timeline())
-        with writing_text(self.paths[name], self._force) as file:
+        timeline = timeline or Timeline()
+        pieces = self._renderer.body(name, list(events), timeline)
+        with writing_text(self._files.path(name, timeline), self._files.force) as file:
             file.writelines([self._renderer.head(), *pieces, self._renderer.tail()])
 
     def keep(self, name: str) -> None:
@@ -78,32 +73,19 @@ LabelWriter = FileWriter | FolderWriter
 
 @contextmanager
 def open_writer(
-    output: Path | None,
-    names: Sequence[str],
-    format: str | None = None,
-    *,
-    columns: Sequence[str] = EVENT_COLUMNS,
-    about: Mapping[str, Any] | None = None,
-    force: bool = False,
+    output: Path | None, names: Sequence[str], format: str | None = None, style: Style = PLAIN, force: bool = False
 ) -> Iterator[LabelWriter]:
     """Prepare to write the recordings `names`. A wrong call is refused here, before any work is done.
 
-    With no `output`, the text goes to standard output. `about` holds facts for the head of a JSON file.
+    With no `output`, the text goes to standard output.
     """
-    implied = split_name(output.name)[1] if output else None
-    format = format or implied or "tsv"
-    if format == "rttm":
-        raise UsageError("kae reads the rttm format but does not write it; the nearest is 'ctm'")
-    if format not in WRITERS:
-        raise UsageError(unknown_name("output format", format, WRITERS))
-    renderer = WRITERS[format](columns, about or {})
-    if renderer.needs_times and "onset" not in columns:
-        raise UsageError(f"the {format} format needs times; choose tsv, csv or json")
-    if not renderer.holds_many and (
-        len(names) > 1 or (output and output.is_dir()) or (not names and output and not implied)
-    ):
+    implied, format = output and implied_format(output), chosen_format(output, format)
+    renderer = _renderer(format, style)
+    several = len(names) > 1 or not set(TAKE_COLUMNS).isdisjoint(style.columns)
+    if not renderer.holds_many and (several or (output and output.is_dir()) or (not names and output and not implied)):
         if output is None or (not output.is_dir() and (implied or output.exists())):
-            raise UsageError(f"the {format} format holds one recording; give a folder as -o for {len(names)}")
+            count = len(names) if len(names) > 1 else "its tracks or channels"
+            raise UsageError(f"the {format} format holds one recording; give a folder as -o for {count}")
         yield FolderWriter(renderer, output, names, force)
         return
     if output and output.is_dir():
@@ -114,29 +96,69 @@ def open_writer(
         file.write(renderer.tail())
 
 
+def chosen_format(output: Path | None, format: str | None) -> str:
+    return format or (output and implied_format(output)) or "tsv"
+
+
+def _renderer(format: str, style: Style) -> Renderer:
+    if format == "rttm":
+        raise UsageError("kae reads the rttm format but does not write it; the nearest is 'ctm'")
+    if format not in WRITERS:
+        raise UsageError(unknown_name("output format", format, WRITERS))
+    kind = WRITERS[format]
+    if kind.needs_times and "onset" not in style.columns:
+        raise UsageError(f"the {format} format needs times; choose tsv, csv or json")
+    if style.captions and not issubclass(kind, Srt):
+        raise UsageError(f"captions are subtitles, so they need the srt or vtt format, and not {format}")
+    for column in FURTHER_COLUMNS:
+        # A file for each take tells them apart by its name.
+        if column in style.columns and not (
+            column in kind.further_columns or (column in TAKE_COLUMNS and not kind.holds_many)
+        ):
+            raise UsageError(
+                f"the {format} format has no place for the column {column}; choose tsv, csv, excel or json"
+            )
+    return kind(style)
+
+
 def write_labels(
     path: str | Path,
-    recordings: Labels | Sequence[Event],
+    recordings: Labels | Sequence[Event] | Sequence[Detections[Any]],
     format: str | None = None,
     *,
     columns: Sequence[str] = EVENT_COLUMNS,
+    captions: bool = False,
     force: bool = False,
 ) -> None:
-    """Write events by recording, or the list of one recording, in the given format or else in that of the extension.
+    """Write events in the given format, or else in that of the extension.
 
-    Without `force`, an existing file is replaced only if it is as kae wrote it.
+    They are keyed by recording, or are the list of one, or are lists that `detect` or `detect_files` gave. Without
+    `force`, an existing file is replaced only if it is as kae wrote it.
     """
     path = Path(path)
-    stem, implied = split_name(path.name)
-    if not isinstance(recordings, Mapping):
-        own_name = recordings.recording if isinstance(recordings, Detections) else None
-        recordings = {own_name or stem: recordings}
-    with open_writer(path, list(recordings), format, columns=columns, force=force) as writer:
-        for name, events in recordings.items():
+    takes = _takes(recordings, split_name(path.name)[0])
+    kind = WRITERS.get(chosen_format(path, format), Renderer)
+    known = [events for _, events in takes if isinstance(events, Detections)]
+    names = list(dict.fromkeys(name for name, _ in takes))
+    further = [c for c in TAKE_COLUMNS if len(names) < len(takes) and len({getattr(k.timeline, c) for k in known}) > 1]
+    if any(each.timeline.start for each in known):
+        further += [column for column in CLOCK_COLUMNS if column in kind.further_columns]
+    vocabulary = {label: term for each in known for label, term in each.vocabulary.items()}
+    style = Style(list(dict.fromkeys([*columns, *further])), {}, vocabulary, captions)
+    with open_writer(path, names, format, style, force) as writer:
+        for name, events in takes:
             if isinstance(events, Detections):
                 writer.write(name, events, events.timeline)
             else:
-                writer.write(name, events, _probed_timeline(name) if (format or implied) == "edl" else None)
+                writer.write(name, events, _probed_timeline(name) if kind.needs_timecode else None)
+
+
+def _takes(recordings: Labels | Sequence[Any], stem: str) -> list[tuple[str, Sequence[Event]]]:
+    if isinstance(recordings, Mapping):
+        return list(recordings.items())
+    items = recordings if isinstance(recordings, list) else list(recordings)
+    lists = items if items and isinstance(items[0], Detections) else [items]
+    return [(getattr(events, "recording", None) or stem, events) for events in lists]
 
 
 def _probed_timeline(name: str) -> Timeline | None:
@@ -146,28 +168,3 @@ def _probed_timeline(name: str) -> Timeline | None:
             info = probe(name)
             return Timeline(info.duration, info.frame_rate, info.timecode, info.time_reference)
     return None
-
-
-def _stems(names: Sequence[str]) -> dict[str, str]:
-    """Name each recording's file after it."""
-    namesakes: dict[str, dict[str, list[str]]] = defaultdict(dict)
-    for name in names:
-        # Without leading dots, since hidden label files are passed over in reading.
-        parts = [part.lstrip(".") or "_" for part in Path(os.path.normpath(Path(name).absolute())).parts[1:]]
-        namesakes[without_extension(parts[-1]).casefold()][name] = parts
-    stems: dict[str, str] = {}
-    for paths in namesakes.values():
-        stems.update(zip(paths, _distinct_tails(list(paths.values())), strict=True))
-    return {name: stems[name] for name in names}
-
-
-def _distinct_tails(paths: list[list[str]]) -> list[str]:
-    """As few folders as tell the paths apart and, only if folders do not, the extensions too."""
-    depths = range(1, max(map(len, paths)) + 1)
-    folds: list[Callable[[str], str]] = [str.casefold, str]
-    shortenings: list[Callable[[str], str]] = [without_extension, str]
-    for fold, shorten, depth in product(folds, shortenings, depths):
-        tails = [shorten("/".join(parts[-depth:])) for parts in paths]
-        if len(set(map(fold, tails))) == len(tails):
-            return tails
-    return [f"{without_extension(parts[-1])}~{number}" for number, parts in enumerate(paths, 1)]

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from kae.arrays import Floats, sigmoid
+from kae.events import Term, Vocabulary
 from kae.scorers import Scorer
 from kae.scorers.gated import Gate, GatedScorer
 from kae.search.grammar import Grammar
@@ -111,6 +112,10 @@ class Model:
             if sound.family and sound.name in reported:
                 families.setdefault(sound.family, []).append(sound.name)
         return families
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return {sound.name: Term(sound.family, sound.caption) for sound in self.sounds if not sound.counts_as}
 
     @property
     def backgrounds(self) -> list[str]:

@@ -52,6 +52,7 @@ class Sound:
     counts_as: str | None = None  # a background, if it was removed; or the sound of which it is a further model
     lane: int = 0  # the sounds of one lane exclude each other
     family: str = ""
+    caption: str = ""  # for deaf viewers, if its name will not do
     on_request: bool = False  # whether it is reported only when it is asked for by name
 
     @property

@@ -75,3 +75,7 @@ class Viterbi:
 
     def finish(self) -> Ints:
         return self._column[self._search.finish()]
+
+    def guess(self) -> Ints:
+        """The columns of the undecided frames, on the path that is best so far."""
+        return self._column[self._search.guess()]

@@ -14,7 +14,7 @@ from kae.spans.table import Spans, overlaps
 
 def flatten(events: Iterable[Event], backgrounds: Collection[str] = ()) -> list[Event]:
     """Resolve overlaps. An effect wins over a background, and otherwise the shorter event; equal labels join."""
-    waiting = sorted(_joined(events), key=lambda event: event.onset, reverse=True)
+    waiting = sorted(joined(events), key=lambda event: event.onset, reverse=True)
     times = sorted({time for event in waiting for time in (event.onset, event.offset)})
     sounding: list[tuple[bool, float, str, float]] = []
     flat: list[Event] = []
@@ -66,11 +66,10 @@ def _table(events: Sequence[Event], labels: Sequence[str] = ()) -> Spans:
     return Spans(np.zeros(len(events), int), own_labels, onsets, offsets, np.arange(len(events)))
 
 
-def _joined(events: Iterable[Event]) -> list[Event]:
-    joined: list[Event] = []
+def joined(events: Iterable[Event], gap: float = 0.0) -> list[Event]:
+    """Those of one label that overlap, or lie less than `gap` apart, become one. They are given label by label."""
+    result: list[Event] = []
     for event in sorted(events, key=lambda event: (event.label, event.onset)):
-        if joined and joined[-1].label == event.label and event.onset < joined[-1].offset:
-            joined[-1] = replace(joined[-1], offset=max(joined[-1].offset, event.offset))
-        else:
-            joined.append(event)
-    return joined
+        is_near = result and result[-1].label == event.label and event.onset < result[-1].offset + gap
+        result.append(result.pop().joined(event) if is_near else event)
+    return result

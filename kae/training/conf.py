@@ -77,6 +77,7 @@ class Transitions:
 @dataclass(frozen=True)
 class Reporting:
     families: dict[str, list[str]] = field(default_factory=dict)  # names that `--labels` takes for several effects
+    captions: dict[str, str] = field(default_factory=dict)  # what `--captions` shows in place of a sound's name
     on_request: list[str] = field(default_factory=list)  # effects that are reported only when `--labels` names them
     biases: dict[str, float] = field(default_factory=dict)  # added to the tuned log priors
     penalties: dict[str, float] = field(default_factory=dict)  # for starting a sound, on top of the common one

@@ -23,7 +23,14 @@ def configured(model: Model, conf: Conf, sets: Sets) -> Model:
     check_known("min_durations", "sound", conf.min_durations, model.names, ValueError)
     reporting = conf.reporting
     families = {name: family for family, members in reporting.families.items() for name in members}
-    named = [*families, *reporting.on_request, *reporting.biases, *reporting.penalties, *reporting.teacher_shares]
+    named = [
+        *families,
+        *reporting.captions,
+        *reporting.on_request,
+        *reporting.biases,
+        *reporting.penalties,
+        *reporting.teacher_shares,
+    ]
     check_known("reporting", "sound", named, model.names, ValueError)
     sounds = tuple(
         replace(
@@ -32,6 +39,7 @@ def configured(model: Model, conf: Conf, sets: Sets) -> Model:
             bias=sound.bias + reporting.biases.get(sound.name, 0),
             penalty=reporting.penalties.get(sound.name, sound.penalty),
             family=families.get(sound.name, ""),
+            caption=reporting.captions.get(sound.name, ""),
             on_request=sound.name in reporting.on_request,
         )
         for sound in model.sounds
