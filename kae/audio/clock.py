@@ -40,6 +40,7 @@ class SystemClock(Clock):
 
     def __init__(self, now: Callable[[], float] = time.time) -> None:
         self._now = now
+        self._origin: float  # the system's time at the first sample, by the audio since the last check
         self._set(now(), 0.0, now())
 
     def reach(self, seconds: float) -> None:

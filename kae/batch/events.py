@@ -44,7 +44,7 @@ class Destination:
         return None if self.path is None or is_stream(self.path) else self.path
 
     def clips_of(self, recordings: Sequence[Recording]) -> Clips | None:
-        return self.clips and Clips(self.clips, recordings, self.force, self.picture)
+        return Clips(self.clips, recordings, self.force, self.picture) if self.clips else None
 
 
 def write_events(

@@ -45,4 +45,4 @@ def detect_files(
 
 
 def recordings_at(paths: Paths) -> list[Recording]:
-    return find_recordings(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
+    return find_recordings([os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)])

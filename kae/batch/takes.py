@@ -33,7 +33,7 @@ class Selection:
     def __post_init__(self) -> None:
         for choice in filter(_is_several, (self.channel, self.track)):
             numbers = _numbers(choice, 1)
-            if not numbers or not all(isinstance(number, Integral) and number >= 0 for number in numbers):
+            if not numbers or not all(isinstance(number, Integral) and int(number) >= 0 for number in numbers):
                 raise UsageError(f"channels and tracks are numbers from 0, or 'all', and not {choice!r}")
 
     @property

@@ -55,10 +55,12 @@ def _show_recordings(args: argparse.Namespace) -> int:
         is_one = [recording.name for recording in recordings] == args.files[:1] == args.files
         print(json.dumps(described[0] if is_one else described, indent=1, ensure_ascii=False))
     elif described:
-        print(
-            "\n\n".join(_listing(facts | {"tracks": None} | dict(map(_track, facts["tracks"]))) for facts in described)
-        )
+        print("\n\n".join(map(_recording_listing, described)))
     return int(len(described) < len(recordings))
+
+
+def _recording_listing(facts: dict[str, Any]) -> str:
+    return _listing(facts | {"tracks": None} | dict(map(_track, facts["tracks"])))
 
 
 def _track(facts: dict[str, Any]) -> tuple[str, list[str]]:

@@ -117,7 +117,7 @@ class EventStream:
 
     def horizons(self) -> dict[str, float]:
         """For each reported sound, the time before which no event of it begins that is still to come."""
-        decoder, frames = self._decoder, {}
+        decoder, frames = self._decoder, dict[int, int]()
         for lane, smoother, decided in zip(decoder.lanes, self._smoothers, self._decided, strict=True):
             frames |= dict.fromkeys(decoder.model.lanes[lane].members.tolist(), decided)
             frames |= {run.sound: run.start for run in reversed(smoother.open_runs)}

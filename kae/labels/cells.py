@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable
 from fractions import Fraction
 
+from kae.events import Timeline
 from kae.labels.collector import Collector, parse_seconds
-from kae.labels.edl import Timecode
+from kae.spans.timecode import Timecode
 
 # Time formats have the names that Audition gives them.
 SECONDS = "decimal"
@@ -68,5 +69,5 @@ def _timecode_seconds(text: str, rate: float, time_format: str, found: Collector
     if rate != per_second and per_second % 30 == 0 and not drops and "non" not in time_format:
         raise found.error(f"{time_format!r} does not say whether frames are dropped; export the times in seconds")
     frame_rate = Fraction(per_second * 1000, 1001 if drops or rate != per_second else 1000)
-    timecode = Timecode(frame_rate, f"{hours}:{minutes}:{seconds}{';' if drops else ':'}{frames}")
+    timecode = Timecode(Timeline(None, frame_rate, f"{hours}:{minutes}:{seconds}{';' if drops else ':'}{frames}"))
     return round(float(timecode.first_frame / frame_rate), 9)

@@ -6,7 +6,7 @@ from itertools import compress
 
 from kae.events import Event
 from kae.labels.base import EVENT_COLUMNS, seconds_text
-from kae.labels.spreadsheets import Tsv, guarded
+from kae.labels.spreadsheets import csv_row, guarded
 from kae.spans.events import covered, within
 
 REVIEW_COLUMNS = (*EVENT_COLUMNS[:4], "proposed_label", "proposed_onset", "proposed_offset")
@@ -51,12 +51,12 @@ def judged(events: Sequence[Event], decisions: Sequence[Decision]) -> list[Event
     return parts
 
 
-def review_rows(decisions: Decisions, table: Tsv) -> Iterator[str]:
+def review_rows(decisions: Decisions, delimiter: str) -> Iterator[str]:
     def cells(event: Event) -> list[str]:
         return [seconds_text(event.onset), seconds_text(event.offset), guarded(event.label)]
 
-    yield table.row(REVIEW_COLUMNS)
+    yield csv_row(REVIEW_COLUMNS, delimiter)
     for name, own in sorted(decisions.items()):
         for decision in sorted(own, key=lambda decision: decision.event.onset):
             *times, label = cells(decision.proposed) if decision.proposed else ["", "", ""]
-            yield table.row([guarded(name), *cells(decision.event), label, *times])
+            yield csv_row([guarded(name), *cells(decision.event), label, *times], delimiter)

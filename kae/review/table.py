@@ -9,9 +9,8 @@ from kae.corpus.reviews import located
 from kae.errors import UsageError
 from kae.files import hidden_beside, locked, replacing
 from kae.index.results import short_name
-from kae.labels.decisions import REVIEW_COLUMNS, Decision, review_rows
+from kae.labels.decisions import Decision, review_rows
 from kae.labels.file import read_file
-from kae.labels.spreadsheets import Csv, Tsv
 from kae.outputs import check_writable
 
 
@@ -55,10 +54,10 @@ class ReviewTable:
         with locked(hidden_beside(self.path, "deciding")):
             yield (decisions := self.read())
             named = {short_name(path, self.path.parent): own for path, own in decisions.items()}
-            renderer = (Csv if self.path.suffix.lower() == ".csv" else Tsv)(REVIEW_COLUMNS, {})
+            delimiter = "," if self.path.suffix.lower() == ".csv" else "\t"
             # It gets no seal, since it is the user's work, which no other command may replace.
             with replacing(self.path) as draft, draft.open("wb") as file:
-                file.write("".join(review_rows(named, renderer)).encode(errors="surrogateescape"))
+                file.write("".join(review_rows(named, delimiter)).encode(errors="surrogateescape"))
                 file.flush()
                 os.fsync(file.fileno())
             folder = os.open(self.path.parent, os.O_RDONLY)
