@@ -31,6 +31,10 @@ class Timecode:
         """Counted from the recording's first."""
         return math.floor((self._lead + seconds) * self.frame_rate + 1e-4)  # a rounded time may fall just short
 
+    def seconds_at(self, frame: int) -> float:
+        """When that frame begins."""
+        return max(0.0, float(frame / self.frame_rate) - self._lead)
+
     def frames_of(self, event: Event) -> tuple[int, int]:
         """Its first frame, and how many it has."""
         first = self.frame_at(event.onset)

@@ -1,0 +1,1 @@
+"""Reels of the best moments of many recordings."""
