@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from fractions import Fraction
-from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
 from xml.etree import ElementTree
@@ -16,16 +16,25 @@ from kae.labels.spreadsheets import csv_row, guarded
 from kae.labels.subtitles import clock_text
 from kae.spans.timecode import Timecode
 
+_OTIO = "otio_json"
+_USUAL_SIZE = "1920x1080"
 _NOT_XML = re.compile("[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
 Cut = tuple[str, Timeline, Event]  # a recording, and a span of it
 
 
-def require_editors(module: str = "opentimelineio") -> Any:
-    try:
-        return import_module(module)
-    except ModuleNotFoundError as error:
-        raise KaeError(f"this format needs {error.name}: pip install 'kae[editors]'") from error
+def require_editors(adapter: str = _OTIO) -> Any:
+    """OpenTimelineIO, if it is there with that adapter."""
+    with suppress(ModuleNotFoundError):
+        import opentimelineio
+
+        if adapter == _OTIO or adapter in opentimelineio.adapters.available_adapter_names():
+            return opentimelineio
+    raise KaeError("this format needs OpenTimelineIO and its adapters: pip install 'kae[editors]'")
+
+
+def timeline_text(timeline: Any, adapter: str = _OTIO) -> str:
+    return str(require_editors(adapter).adapters.write_to_string(timeline, adapter))
 
 
 def _printable(text: str) -> str:
@@ -41,13 +50,24 @@ def _frames(timecode: Timecode, timeline: Timeline, events: Sequence[Event]) -> 
     return max([1, timecode.frame_at(timeline.duration or 0), *(sum(timecode.frames_of(e)) for e in events)])
 
 
+def _picture_size(name: str, timeline: Timeline) -> dict[str, str]:
+    """Which a sequence must state, even one that has only sound."""
+    size = None
+    if timeline.frame_rate and Path(name).is_file():
+        from kae.audio.description import describe_recording  # which brings FFmpeg
+
+        with suppress(KaeError):
+            size = describe_recording(name)["picture"]
+    return dict(zip(("width", "height"), (size or _USUAL_SIZE).split("x"), strict=True))
+
+
 def _span(timecode: Timecode, first: int, length: int) -> Any:
     time, rate = require_editors().opentime, float(timecode.frame_rate)
     return time.TimeRange(time.RationalTime(first, rate), time.RationalTime(length, rate))
 
 
 def _xml_timecode(timecode: Timecode) -> dict[str, Any]:
-    return {"fcp_xml": {"timecode": {"displayformat": "DF" if timecode.dropped else "NDF"}}}
+    return {"timecode": {"displayformat": "DF" if timecode.dropped else "NDF"}}
 
 
 def timeline_of(title: str, cuts: Sequence[Cut]) -> Any:
@@ -62,9 +82,13 @@ def timeline_of(title: str, cuts: Sequence[Cut]) -> Any:
         used = _span(timecode, timecode.first_frame + first, length)
         whole = _span(timecode, timecode.first_frame, _frames(timecode, timeline, [cut]))
         for track in (picture, sound):
-            media = schema.ExternalReference(Path(name).absolute().as_uri(), whole, _xml_timecode(timecode))
+            media = schema.ExternalReference(
+                Path(name).absolute().as_uri(), whole, {"fcp_xml": _xml_timecode(timecode)}
+            )
             media.name = _printable(Path(name).name)
-            clip = schema.Clip(_printable(cut.label), media, used)
+            # Two clips that were wholly alike would be written as one in Premiere's XML.
+            facts = {"fcp_xml": {"sourcetrack": {"mediatype": track.kind.lower(), "trackindex": "1"}}}
+            clip = schema.Clip(_printable(cut.label), media, used, facts)
             track.append(clip if track is sound or timeline.frame_rate else schema.Gap(duration=used.duration))
     return schema.Timeline(_printable(title), [picture, sound] if any(t.frame_rate for _, t, _ in cuts) else [sound])
 
@@ -72,7 +96,7 @@ def timeline_of(title: str, cuts: Sequence[Cut]) -> Any:
 class Otio(Renderer):
     suffix = ".otio"
     needs_timecode = True
-    adapter: ClassVar[str] = "opentimelineio.adapters.otio_json"
+    adapter: ClassVar[str] = _OTIO
 
     def __init__(self, style: Style) -> None:
         super().__init__(style)
@@ -83,7 +107,8 @@ class Otio(Renderer):
         whole = Event(0, float(_frames(timecode, timeline, events) / timecode.frame_rate), title)
         edit = timeline_of(title, [(name, timeline, whole)])
         edit.global_start_time = _span(timecode, timecode.first_frame, 0).start_time
-        edit.metadata.update(_xml_timecode(timecode))
+        screen = {"video": {"format": {"samplecharacteristics": _picture_size(name, timeline)}}}
+        edit.metadata["fcp_xml"] = _xml_timecode(timecode) | {"media": screen}
         for event in events:
             colour, span = colour_of(event.label, self.style.vocabulary), _span(timecode, *timecode.frames_of(event))
             facts = {"fcp_xml": {"comment": _note(event), "pproColor": str(colour.premiere)}}
@@ -92,14 +117,14 @@ class Otio(Renderer):
             )
             marker.comment = _note(event)
             edit.tracks.markers.append(marker)
-        yield require_editors(self.adapter).write_to_string(edit)
+        yield timeline_text(edit, self.adapter)
 
 
 class Premiere(Otio):
     """Final Cut Pro 7's XML, which Premiere imports."""
 
     suffix = ".xml"
-    adapter = "otio_fcp_adapter.fcp_xml"
+    adapter = "fcp_xml"
 
 
 class FinalCut(Renderer):
@@ -125,7 +150,7 @@ class FinalCut(Renderer):
         counting = {"format": "r1", "tcFormat": "DF" if timecode.dropped else "NDF"}
         root = ElementTree.Element("fcpxml", version="1.8")
         resources = add(root, "resources")
-        add(resources, "format", id="r1", frameDuration=seconds(1))
+        add(resources, "format", _picture_size(name, timeline), id="r1", frameDuration=seconds(1))
         kinds = {"hasAudio": "1"} | ({"hasVideo": "1", "format": "r1"} if timeline.frame_rate else {})
         add(resources, "asset", whole | kinds, id="r2", name=title, src=Path(name).absolute().as_uri())
         project = add(add(add(root, "library"), "event", name=title), "project", name=title)

@@ -32,11 +32,14 @@ class Edl(Renderer):
                 timecode.text(frame, wraps=False) for frame in (first, min([end, *firsts[number + 1 : number + 2]]))
             )
             label = percent_encoded(event.label or UNLABELLED, r"[|\r\n]")
-            colour = colour_of(event.label, self.style.vocabulary)
+            plain, colour = (
+                " ".join((event.label or UNLABELLED).splitlines()),
+                colour_of(event.label, self.style.vocabulary),
+            )
             yield (
                 f"{number:03d}  001      V     C        {begins} {ends} {begins} {ends}\n"
                 f" |C:ResolveColor{colour.resolve} |M:{label} |D:{end - first}\n"
-                f"* FROM CLIP NAME: {label}\n* LOC: {begins} {colour.name.upper()} {label}\n"
+                f"* FROM CLIP NAME: {plain}\n* LOC: {begins} {colour.name.upper()} {plain}\n"
                 f"* SECONDS: {seconds_text(event.onset)} {seconds_text(event.offset)}\n\n"
             )
 
@@ -50,7 +53,7 @@ def read_edl(text: str, found: Collector) -> None:
             if label is not None:
                 break
             found.line, label = number, ""
-        elif label is not None and (marker := _MARKER.search(line)):
+        elif label is not None and not line.startswith("*") and (marker := _MARKER.search(line)):
             label = percent_decoded(marker[1].strip())
         elif label is not None and (times := _SECONDS.match(line)):
             found.add(None, Event(found.seconds(times[1], "onset"), found.seconds(times[2], "offset"), label))

@@ -15,12 +15,14 @@ from praatio import textgrid
 
 from kae.errors import KaeError
 from kae.events import Detections, Event, Timeline
-from kae.labels import FORMATS, SPAN_COLUMNS, UNLABELLED, open_writer, read_labels, read_regions, write_labels
+from kae.labels import FORMATS, SPAN_COLUMNS, UNLABELLED, Style, open_writer, read_labels, read_regions, write_labels
 from kae.labels.collector import MAX_SECONDS
-from kae.labels.edl import Timecode
 from kae.labels.formats import WRITERS
 from kae.labels.reading import read_events_or_spans
+from kae.spans.timecode import Timecode
 
+TIMELINES = ["otio", "fcpxml", "premiere"]
+READABLE = [format for format in FORMATS if format not in TIMELINES]
 EVENTS = [Event(0.5, 2.25, "gun shot", 0.75), Event(1.0, 3700.125, "siren", 0.5)]
 AWKWARD = [
     *("=SUM(A1)", "'=x", "+1", "-", "@home", "<b>", "&amp;", "R&B", "../x", "NA", "007", "1.5", "<NA>", "# 1", "\\"),
@@ -38,7 +40,7 @@ def folder(tmp_path_factory):
 
 def round_trip(folder, format, name, events):
     path = folder / f"take{WRITERS[format].suffix}"
-    write_labels(path, {name: events})
+    write_labels(path, {name: events}, format)
     [(key, found)] = read_labels(path).items()
     assert key == (name if WRITERS[format].holds_many else "take")
     expected = sorted((e.onset, e.offset, UNLABELLED if format == "segments" else e.label) for e in events)
@@ -64,13 +66,13 @@ def test_public_textgrids_read_as_in_praatio(shared):
         assert [(e.onset, e.offset, e.label) for e in read_labels(path)[path.stem]] == expected
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", READABLE)
 def test_awkward_labels_and_names_read_back(folder, format):
     for text in AWKWARD:
         round_trip(folder, format, text, [Event(1, 2, text), Event(1.5, 3, text)])
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", READABLE)
 @settings(max_examples=15)
 @given(name=texts, label=texts, milliseconds=spans)
 def test_any_events_read_back(folder, format, name, label, milliseconds):
@@ -84,7 +86,7 @@ def test_line_breaks_tabs_and_microseconds_read_back(folder, format):
     round_trip(folder, format, "a\tb\nc.wav", [Event(0.000062, 1.234567, "two\nlines\tand a tab")])
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", READABLE)
 def test_no_events_and_any_extension_read_back(tmp_path, format):
     for events in ([], EVENTS):
         write_labels(tmp_path / "saved.out", {"a.wav": events}, format)
@@ -92,7 +94,7 @@ def test_no_events_and_any_extension_read_back(tmp_path, format):
         assert [event.offset for event in found] == [event.offset for event in events]
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", READABLE)
 @settings(max_examples=60)
 @given(
     edits=st.lists(
@@ -110,7 +112,7 @@ def test_no_events_and_any_extension_read_back(tmp_path, format):
 @example(edits=[(0.9, 0, b"x" * 200_000)])
 def test_damaged_files_give_sound_events_or_a_message(folder, format, edits):
     path = folder / f"damaged{WRITERS[format].suffix}"
-    write_labels(path, {"a.wav": EVENTS}, force=True)
+    write_labels(path, {"a.wav": EVENTS}, format, force=True)
     content = bytearray(path.read_bytes())
     for place, length, replacement in edits:
         start = int(place * len(content))
@@ -119,6 +121,19 @@ def test_damaged_files_give_sound_events_or_a_message(folder, format, edits):
     with suppress(KaeError):
         for events in read_labels(path).values():
             assert all(0 <= e.onset <= e.offset <= MAX_SECONDS and e.label for e in events)
+
+
+@pytest.mark.parametrize("format", TIMELINES)
+def test_timelines_are_refused_as_labels(tmp_path, format):
+    write_labels(tmp_path / "saved.out", {"a.wav": EVENTS}, format)
+    with pytest.raises(KaeError, match="kae writes but does not read"):
+        read_labels(tmp_path / "saved.out")
+
+
+def test_edls_without_clip_names_are_read(read):
+    edit = "001  001      V     C        00:00:01:00 00:00:02:00 00:00:01:00 00:00:02:00\n"
+    text = f"TITLE: a\nFCM: NON-DROP FRAME\n\n{edit} |C:ResolveColorBlue |M:a%7Cb |D:25\n* SECONDS: 1.000 2.010\n\n"
+    assert read(text, "a.edl") == {"a": [(1, 2.01, "a|b")]}
 
 
 def test_a_cut_textgrid_is_refused(tmp_path):
@@ -161,7 +176,7 @@ def test_json_has_every_field_of_a_subclass(tmp_path):
     class Scene(Event):
         effects: tuple[Event, ...] = ()
 
-    with open_writer(tmp_path / "a.json", ["a", "b"], about={"model": {"name": "m"}}) as writer:
+    with open_writer(tmp_path / "a.json", ["a", "b"], style=Style(about={"model": {"name": "m"}})) as writer:
         writer.write("a", [Scene(0, 0.1 + 0.2, "fight", 0.5, effects=(EVENTS[0],))], Timeline(9.0))
         writer.write("b", [])
     document = json.loads((tmp_path / "a.json").read_text())
@@ -222,7 +237,7 @@ def test_timecode_equals_counting_the_frames(per_second, dropped):
         for frame in range(dropped if second == 0 and minute % 10 else 0, per_second)
     )
     start, *later = islice(names, 100, None)
-    timecode = Timecode(Fraction(per_second * 1000, 1001), start)
+    timecode = Timecode(Timeline(None, Fraction(per_second * 1000, 1001), start))
     assert [timecode.text(frame) for frame in range(1, len(later) + 1)] == later
 
 
@@ -232,7 +247,7 @@ def test_timecode_equals_counting_the_frames(per_second, dropped):
         (Timeline(), "NON-DROP", "01:00:00:00 01:00:01:00"),
         (Timeline(None, Fraction(30000, 1001), "10:00:00;00"), "DROP", "11:00:00;00 11:00:01;00"),
         (Timeline(None, Fraction(30000, 1001), None), "NON-DROP", "00:59:56:12 00:59:57:12"),
-        (Timeline(None, Fraction(25), "23:30:00:10"), "NON-DROP", "00:30:00:10 00:30:01:10"),
+        (Timeline(None, Fraction(25), "23:30:00:10"), "NON-DROP", "24:30:00:10 24:30:01:10"),
     ],
 )
 def test_markers_are_in_the_videos_timecode(capsys, timeline, mode, times):
