@@ -12,7 +12,7 @@ from kae.arrays import Floats
 from kae.audio import AudioOptions, open_audio
 from kae.audio.stream import DEFAULT_OPTIONS
 from kae.audio.tape import pieces
-from kae.events import Event
+from kae.events import Event, Timeline
 from kae.features.spectrum import mel_edges
 from kae.messages import log
 from kae.outputs import check_output
@@ -20,6 +20,7 @@ from kae.progress import progress
 from kae.report.media import COLUMNS_PER_SECOND, GOOD_BIT_RATE, Spectrogram, encode_sound, picture_rate
 from kae.report.pages import write_page
 from kae.scoring import Mistake, Scores, find_mistakes, frame_scores
+from kae.spans.timecode import Timecode
 
 # The sound is stored in pieces, of which the browser decodes only those that it plays.
 _PIECE_SECONDS = 10
@@ -52,8 +53,11 @@ def write_timeline(
     """Write the page. `rate` sets the band that it shows and, as far as ears hear it, plays."""
     check_output(page, force)
     rate = picture_rate(rate)
-    media = _media(recording, rate, options, [*findings.effects, *(reference or ())])
+    media, timeline = _media(recording, rate, options, [*findings.effects, *(reference or ())])
     lanes, frames = _lanes(findings, reference, regions)
+    timecode = Timecode(timeline) if timeline.frame_rate or timeline.time_reference else None
+    if timecode:
+        _add_timecodes((event for lane in lanes for event in lane["events"]), timecode)
     last = max((event["offset"] for lane in lanes for event in lane["events"]), default=0)
     if last > media["duration"] + 1:
         log.warning("%s: lasts %.1f s, but its labels go on until %.1f s", recording, media["duration"], last)
@@ -65,6 +69,7 @@ def write_timeline(
         title=Path(recording).name,
         findings=findings,
         frames=frames,
+        timecode=timecode,
         frequencies=_frequencies(rate),
         data=media | {"lanes": lanes, "extent": max(last, media["duration"])},
     )
@@ -95,8 +100,8 @@ def _lanes(
 def _records(events: Iterable[Event]) -> list[dict[str, Any]]:
     return [
         {
-            "onset": round(event.onset, 4),
-            "offset": round(event.offset, 4),
+            "onset": round(event.onset, 6),
+            "offset": round(event.offset, 6),
             "label": event.label,
             "confidence": None if event.confidence is None else round(event.confidence, 3),
         }
@@ -104,12 +109,20 @@ def _records(events: Iterable[Event]) -> list[dict[str, Any]]:
     ]
 
 
+def _add_timecodes(records: Iterable[dict[str, Any]], timecode: Timecode) -> None:
+    for record in records:
+        first, length = timecode.frames_of(Event(record["onset"], record["offset"], ""))
+        record["timecodes"] = [timecode.text(first), timecode.text(first + length)]
+
+
 def _mark(records: list[dict[str, Any]], mistakes: list[Mistake], error: str) -> None:
     for mistake in mistakes:
         records[mistake.index] |= {"error": error, "instead": mistake.instead}
 
 
-def _media(recording: str | Path, rate: int, options: AudioOptions, events: Sequence[Event]) -> dict[str, Any]:
+def _media(
+    recording: str | Path, rate: int, options: AudioOptions, events: Sequence[Event]
+) -> tuple[dict[str, Any], Timeline]:
     with open_audio(recording, rate, options) as audio:
         expected = audio.duration or sum(map(len, audio)) / rate
     bit_rates = plan_bit_rates(expected, events)
@@ -126,7 +139,7 @@ def _media(recording: str | Path, rate: int, options: AudioOptions, events: Sequ
             advance(len(piece) / rate)
     if None in sounds:
         log.warning("%s: too long to embed whole; the page plays the events first, and as much else as fits", recording)
-    return _media_record(audio.position, sounds, spectrogram, pooling)
+    return _media_record(audio.position, sounds, spectrogram, pooling), audio.timeline
 
 
 def excerpt_media(samples: Floats, rate: int) -> dict[str, Any]:

@@ -1,3 +1,6 @@
+import shutil
+import subprocess
+
 import pytest
 
 from kae.events import Event
@@ -124,3 +127,13 @@ def test_sound_keeps_to_its_room_and_events_come_first(hours, is_whole):
     assert sum(bit_rates.values()) * 10 / 8 < 11e6
     assert all(bit_rates[event.onset // 10] >= max(11_000, bit_rates[1]) for event in events)
     assert all(bit_rates.values()) == is_whole
+
+
+def test_a_video_shows_its_timecode(visit, tones, tmp_path):
+    ffmpeg = shutil.which("ffmpeg") or pytest.skip("needs the ffmpeg program")
+    picture = ["-f", "lavfi", "-i", "color=s=16x16:r=30000/1001:d=1", "-timecode", "23:59:50;00"]
+    subprocess.run([ffmpeg, "-v", "error", "-t", "1", "-i", tones, *picture, tmp_path / "a.mov"], check=True)
+    write_timeline(tmp_path / "page.html", tmp_path / "a.mov", Findings(EFFECTS[:2]))
+    page = visit(tmp_path / "page.html")
+    assert column(page, 5) == ["23:59:51;29", "23:59:59;14"] and column(page, 6) == ["23:59:52;29", "00:00:00;14"]
+    assert "29.97 fps" in page.inner_text("body") and "23:59:50;00" in page.inner_text("body")

@@ -54,7 +54,7 @@ class Table {
     const shown = this.body.rows.length;
     for (const event of this.listed.slice(shown, shown + PAGE_ROWS)) {
       const row = this.body.insertRow();
-      const times = [clock(event.onset), clock(event.offset), `${event.duration.toFixed(2)} s`];
+      const times = [clock(event.onset), clock(event.offset), ...(event.timecodes ?? []), `${event.duration.toFixed(2)} s`];
       [event.label, event.kind, ...times, event.confidence?.toFixed(2), event.verdict].forEach((text, column) => {
         Object.assign(row.insertCell(), { textContent: text ?? "", className: this.headings[column].className });
       });

@@ -20,7 +20,7 @@ function describe(lanes) {
     event.colour = (isPale(event) ? pale : strong).get(event.label);
     event.duration = event.offset - event.onset;
     event.verdict = event.error ? event.error + instead : null;
-    event.description = [event.label, times, confidence, event.verdict].filter(Boolean).join(" \u00b7 ");
+    event.description = [event.label, times, event.timecodes?.join(" to "), confidence, event.verdict].filter(Boolean).join(" \u00b7 ");
   }
   return events.sort((a, b) => a.onset - b.onset);
 }
