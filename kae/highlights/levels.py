@@ -10,7 +10,7 @@ from kae.arrays import Floats, Ints
 
 STEP_SECONDS = 0.02
 # A pause is quiet for longer than the silence inside a word, as before the t of "water".
-PAUSE_SECONDS = 0.18
+PAUSE_SECONDS = 0.22
 NEIGHBOURHOOD_SECONDS = 3.0
 PAUSE_DECIBELS = 6.0  # above the quietest place of its neighbourhood
 _END_STEPS = 3  # enough to hold the edge of a video's frame
@@ -47,6 +47,7 @@ class Meter:
 class Levels:
     def __init__(self, powers: Floats, step: float) -> None:
         self._powers, self._step = powers, step
+        self.duration = len(powers) * step
         self._usual = float(np.median(powers))
         self._peaks = maximum_filter1d(10 * np.log10(powers), round(PAUSE_SECONDS / step))
         floor = minimum_filter1d(self._peaks, round(NEIGHBOURHOOD_SECONDS / step))

@@ -2,7 +2,8 @@
 
 import heapq
 import math
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -38,12 +39,6 @@ class Moment:
     score: float
     lead: float  # the seconds that are wanted before it
     pauses: Pauses
-
-
-def score_of(event: Event, loudness: float) -> float:
-    """Doubt weighs most. Length counts less and less, and loudness only within bounds."""
-    gain = 2 ** (min(max(loudness, -_MOST_DECIBELS), _MOST_DECIBELS) / _DOUBLING_DECIBELS)
-    return float((event.confidence or 0) ** 2 * math.log1p(event.duration) * gain)
 
 
 class MomentFinder:
@@ -92,33 +87,44 @@ class MomentFinder:
         events = in_time_order(self.detector.events(audio, threads))
         contexts = self._contexts.of_recording(events, recording.source, audio.options) if self._contexts else []
         wanted = [event for event in (*contexts, *events) if event.label in self._wanted]
-        levels, timecode = meter.levels(), Timecode(audio.timeline)
-        rated = (
-            (score_of(event, levels.loudness(event.onset, event.offset)), event, lead)
-            for found in Refiner[Event](self._refinement).finish(wanted, audio.position)
-            for event, lead in _parts(found)
+        refined = Refiner[Context](self._refinement).finish(in_time_order(bursts_of(wanted)), audio.position)
+        return best_moments(count, refined, meter.levels(), Timecode(audio.timeline))
+
+
+def bursts_of(events: Iterable[Event]) -> Iterator[Context]:
+    """The parts of each scene between its lulls, and each effect as a scene of its own."""
+    for found in events:
+        effects = in_time_order(found.effects if isinstance(found, Context) and found.effects else [found])
+        onsets = [effect.onset for effect in effects]
+        for burst in joined((replace(effect, label=found.label) for effect in effects), LULL_SECONDS):
+            own = effects[bisect_left(onsets, burst.onset) : bisect_right(onsets, burst.offset)]
+            # It is in doubt as far as its scene is, or as all its effects are.
+            doubt = max(1 - (found.confidence or 0), math.prod(1 - (effect.confidence or 0) for effect in own))
+            yield Context(burst.onset, burst.offset, found.label, round(1 - doubt, 4), effects=own)
+
+
+def best_moments(count: int, bursts: Iterable[Context], levels: Levels, timecode: Timecode) -> list[Moment]:
+    shortened = (replace(burst, offset=min(burst.offset, burst.onset + LONGEST_SECONDS)) for burst in bursts)
+    rated = ((_score(burst, levels.loudness(burst.onset, burst.offset)), burst) for burst in shortened)
+    return [
+        Moment(
+            Event(burst.onset, burst.offset, burst.label, burst.confidence),
+            score,
+            RUN_UP_SECONDS if any(effect.label in REACTIONS for effect in burst.effects) else LEAD_SECONDS,
+            _pauses_around(burst, levels, timecode),
         )
-        return [
-            Moment(event, score, lead, _pauses_around(event, levels, timecode, audio.position))
-            for score, event, lead in heapq.nlargest(count, rated, key=lambda item: item[0])
-        ]
+        for score, burst in heapq.nlargest(count, rated, key=lambda item: item[0])
+    ]
 
 
-def _parts(found: Event) -> Iterator[tuple[Event, float]]:
-    """A scene's bursts of effects, or an effect itself, each with its lead."""
-    effects = found.effects if isinstance(found, Context) and found.effects else [found]
-    for burst in joined((replace(effect, label=found.label) for effect in effects), LULL_SECONDS):
-        # A part of a scene is in doubt as far as the scene is, or as all its own effects are.
-        own = [effect for effect in effects if burst.onset <= effect.onset < burst.offset]
-        doubt = math.prod(1 - (effect.confidence or 0) for effect in own)
-        confidence = round(min(found.confidence or 0, 1 - doubt), 4)
-        event = Event(burst.onset, min(burst.offset, burst.onset + LONGEST_SECONDS), found.label, confidence)
-        yield event, RUN_UP_SECONDS if any(effect.label in REACTIONS for effect in own) else LEAD_SECONDS
+def _score(event: Event, loudness: float) -> float:
+    """Doubt weighs most. Length counts less and less, and loudness only within bounds."""
+    gain = 2 ** (min(max(loudness, -_MOST_DECIBELS), _MOST_DECIBELS) / _DOUBLING_DECIBELS)
+    return float((event.confidence or 0) ** 2 * math.log1p(event.duration) * gain)
 
 
-def _pauses_around(event: Event, levels: Levels, timecode: Timecode, duration: float) -> Pauses:
+def _pauses_around(event: Event, levels: Levels, timecode: Timecode) -> Pauses:
     """They lie between the frames of the picture, so that a video and a timeline can have the same cuts."""
-    first, last = map(
-        timecode.frame_at, (max(0, event.onset - REACH_SECONDS), min(duration, event.offset + REACH_SECONDS))
-    )
+    first = timecode.frame_at(max(0, event.onset - REACH_SECONDS))
+    last = timecode.frame_at(min(levels.duration, event.offset + REACH_SECONDS))
     return levels.pauses_among(np.array([timecode.seconds_at(frame) for frame in range(first, last + 1)]))

@@ -19,7 +19,7 @@ from kae.events import Event, Timeline
 from kae.highlights.choosing import choose_cuts
 from kae.highlights.moments import Moment, MomentFinder
 from kae.jobs import Runner
-from kae.labels.editors import require_editors, timeline_of
+from kae.labels.editors import require_editors, timeline_of, timeline_text
 from kae.messages import collected_warnings
 from kae.model import Model
 from kae.outputs import check_output, is_stream, write_output, writing
@@ -45,6 +45,8 @@ def find_highlights(
     seconds: float = REEL_SECONDS,
     sensitivity: float = 0.5,
     min_confidence: MinConfidence = 0.0,
+    merge_gap: float = 0.0,
+    pad: float = 0.0,
     channel: int | None = None,
     track: int | None = None,
     skip_bad: bool = False,
@@ -54,7 +56,9 @@ def find_highlights(
 
     `labels` are contexts, sounds or families. A bad file raises, or with `skip_bad` is logged and left out.
     """
-    finder = MomentFinder(model, labels, sensitivity=sensitivity, min_confidence=min_confidence)
+    finder = MomentFinder(
+        model, labels, sensitivity=sensitivity, min_confidence=min_confidence, merge_gap=merge_gap, pad=pad
+    )
     options = AudioOptions(channel, track)
     return search(finder, recordings_at(paths), seconds, options, runner or Runner(), stops=not skip_bad)[0]
 
@@ -118,7 +122,7 @@ def write_reel(path: str | Path, highlights: Sequence[Highlight], *, force: bool
         raise KaeError(f"{path}: is not written, since no highlight was found that fits")
     if path.suffix.lower() == ".otio":
         timeline = timeline_of(path.stem, [(str(each.source), each.timeline, each) for each in highlights])
-        write_output(path, require_editors().adapters.write_to_string(timeline), force)
+        write_output(path, timeline_text(timeline), force)
         return
     from kae.video import Cut, write_video  # which brings FFmpeg
 

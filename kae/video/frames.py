@@ -46,7 +46,8 @@ def _frames_from(source: Source, time: float) -> Generator[Frame, None, None]:
         with _opened(source) as (name, container):
             if (video := picture_of(container.input)) is None:
                 return
-            start = time - margin if video.codec_context else 0
+            # In MPEG's program streams, the first frames after a seek may have wrong times.
+            start = time - margin - (_FIRST_MARGIN if container.input.format.name == "mpeg" else 0)
             frames = _decoded(container, video, start) if video.codec_context else iter(())
             first = next(frames, None)
             if first and (first.time <= time or start <= 0):

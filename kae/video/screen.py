@@ -1,6 +1,6 @@
 """The size, rate and colours of a video that is being made, and how any frame is fitted to them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -9,12 +9,18 @@ from typing import Any, Self
 
 import av
 import numpy as np
+from av.filter import Graph
 
 from kae.video.frames import USUAL_RATE, Frame
 
 PIXEL_FORMAT = "yuv420p"  # the one that every player knows
 _HIGHEST_RATE = 120  # a video whose rate varies may state that of its clock, such as 1000
-_TURNS = ([], ["transpose=cclock"], ["hflip", "vflip"], ["transpose=clock"])  # by quarters, anticlockwise
+_TURNS: Sequence[list[str]] = (
+    [],
+    ["transpose=cclock"],
+    ["hflip", "vflip"],
+    ["transpose=clock"],
+)  # by quarters, anticlockwise
 # FFmpeg's numbers for the matrices between RGB and YUV.
 _BT709, _BT601, _UNSTATED = 1, 6, 2
 _MATRICES = {_BT709: "bt709", 5: "bt470", _BT601: "smpte170m", 9: "bt2020"}
@@ -72,7 +78,7 @@ class Screen:
             "setsar=1",
             "buffersink",
         ]
-        graph = av.filter.Graph()
+        graph = Graph()
         graph.link_nodes(*(graph.add(*text.split("=", 1)) for text in filters)).configure()
         return graph
 
