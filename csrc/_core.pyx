@@ -29,6 +29,10 @@ cdef extern from "search.h" nogil:
         const float *lag_gain
         int min_lag, max_lag
 
+    ctypedef struct kae_levelling:
+        int steps, quick_bands, sharp_bands, memory
+        float silent_power, floor, log_scale, log_offset
+
     ctypedef struct kae_gaussians:
         const float *rows
         int count, dim
@@ -54,6 +58,7 @@ cdef extern from "search.h" nogil:
         int (*accumulate)(const kae_gaussians *, const float *, const float *, ptrdiff_t, double *,
                           double *) noexcept nogil
         void (*byte_dots)(const int8_t *, ptrdiff_t, int, const int16_t *, float, float *) noexcept nogil
+        int (*network_planes)(const kae_levelling *, const float *, ptrdiff_t, float *, float *) noexcept nogil
 
     ctypedef struct kae_search:
         const kae_kernels *kernels
@@ -70,7 +75,7 @@ cdef extern from "search.h" nogil:
     void kae_search_close(kae_search *)
     ptrdiff_t kae_search_advance(kae_search *, const float *, ptrdiff_t, int, int32_t *)
     ptrdiff_t kae_search_finish(kae_search *, int32_t *)
-    void kae_search_guess(const kae_search *, int32_t *)
+    int kae_search_guess(const kae_search *, const float *, ptrdiff_t, int, int32_t *)
 
 
 BANDS = KAE_BANDS
@@ -158,6 +163,22 @@ def band_powers(const float[::1] samples not None, const float[::1] window not N
     cdef float[:, ::1] out = result
     with nogil:
         status = kernels.band_powers(&signal, &out[0, 0])
+    checked(status)
+    return result
+
+
+def network_planes(const float[:, ::1] powers not None, int steps, int quick_bands, int memory, float silent_power,
+                   float floor, float log_scale, float log_offset):
+    cdef Py_ssize_t rows = powers.shape[0], sharp_bands = powers.shape[1] - <Py_ssize_t>steps * quick_bands
+    require(1 <= min(steps, quick_bands, sharp_bands) and max(steps, quick_bands, sharp_bands) <= MAX_WIDTH,
+            "the powers do not fit the spectra")
+    require(1 <= memory <= MAX_WIDTH and memory & (memory - 1) == 0, "the memory must be a power of two")
+    cdef kae_levelling how = kae_levelling(steps, quick_bands, sharp_bands, memory, silent_power, floor, log_scale,
+                                           log_offset)
+    result = np.empty((2, rows * steps, quick_bands), np.float32), np.empty((2, rows, sharp_bands), np.float32)
+    cdef float[:, :, ::1] quick = result[0], sharp = result[1]
+    with nogil:
+        status = kernels.network_planes(&how, &powers[0, 0], rows, &quick[0, 0, 0], &sharp[0, 0, 0])
     checked(status)
     return result
 
@@ -329,7 +350,7 @@ cdef class Rivalry:
 
     def runs(self, const int32_t[::1] path not None, const float[:, ::1] scores not None,
              const int32_t[::1] judged not None, const int32_t[::1] repeats not None, Py_ssize_t offset):
-        """Cut a path of columns, which begins at frame `offset`, where its sound changes or one that `repeats` restarts.
+        """Cut a path of columns, from frame `offset` on, where its sound changes or one that `repeats` restarts.
 
         Gives each run's sound, start, end, summed posterior (if its sound is `judged`), summed score, and first and
         last column.
@@ -421,11 +442,13 @@ cdef class Search:
         kae_search_finish(&self.search, &path[0])
         return np.asarray(path)
 
-    def guess(self):
-        """The undecided frames, on the path that is best so far."""
-        cdef int32_t[::1] path = self.claim(0)
-        kae_search_guess(&self.search, &path[0])
+    def guess(self, const float[:, ::1] scores not None):
+        """The undecided frames and these, on the path that would be best. The search stays as it is."""
+        require(scores.shape[1] == self.columns, "the scores do not fit the graph's columns")
+        cdef int32_t[::1] path = self.claim(scores.shape[0])
+        cdef int status = kae_search_guess(&self.search, &scores[0, 0], scores.shape[0], self.columns, &path[0])
         self.ready = True
+        checked(status)
         return np.asarray(path)
 
     cdef claim(self, Py_ssize_t frames):

@@ -6,9 +6,10 @@
 #include "classic.h"
 #include "dots.h"
 #include "mixture.h"
+#include "planes.h"
 #include "viterbi.h"
 
 const kae_kernels TABLE = {
     NAME, band_powers, classic_features, mixture_scores, best_gaussians, accumulate, follow_epsilons, viterbi_step,
-    byte_dots,
+    byte_dots, network_planes,
 };

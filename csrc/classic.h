@@ -12,7 +12,7 @@ enum { ENERGY, CROSSINGS, SHARES, BRIGHTNESS = SHARES + KAE_BANDS, BANDWIDTH, CE
 
 static vec crossing_rate(const spectra *s, int size, vec mean) {
     ivec count = {0};
-    for (int i = 1; i < size; i++) count -= (s->work[s->place[i]] < mean) ^ (s->work[s->place[i - 1]] < mean);
+    for (int i = 1; i < size; i++) count -= (s->work[i] < mean) ^ (s->work[i - 1] < mean);
     return __builtin_convertvector(count, vec) / (float)size;
 }
 
@@ -55,10 +55,10 @@ static void describe_flux(spectra *s, int bins, const int32_t *edges, vec *flux)
 
 /* The period in samples, or 0 for an unpitched frame. The autocorrelation is the transform of the power. */
 static vec find_period(spectra *s, int size, const kae_classic *classic) {
-    for (int k = 0; k < size; k++) s->work[s->place[k]] = s->power[k <= size / 2 ? k : size - k];
+    for (int k = 0; k < size; k++) s->work[k] = s->power[k <= size / 2 ? k : size - k];
     transform(s, size);
-    vec *r = s->spare, unused, period = {0}, best = splat(-INFINITY);
-    for (int lag = 0; lag <= classic->max_lag + 1; lag++) real_bin(s, size, lag, r + lag, &unused);
+    vec *r = s->spare, low[2], high[2], period = {0}, best = splat(-INFINITY);
+    for (int lag = 0; lag <= classic->max_lag + 1; lag++) real_bins(s, size, lag, low, high), r[lag] = low[0];
     vec unit = 1.0f / r[0];
     for (int lag = 0; lag <= classic->max_lag + 1; lag++) r[lag] *= unit * classic->lag_gain[lag];
     ivec dipped = {0}; /* ripples on the peak at lag 0 are no period */
@@ -120,7 +120,7 @@ static int classic_features(const kae_signal *signal, const kae_classic *classic
     for (ptrdiff_t first = 0, frames = frame_count(signal); first < frames; first += LANES) {
         vec features[KAE_FEATURES], mean = load_frames(&s, signal, first);
         features[CROSSINGS] = crossing_rate(&s, signal->window_size, mean);
-        analyse_frames(&s, signal, mean, POWER_FLOOR);
+        analyse_frames(&s, signal, mean, bins, POWER_FLOOR);
         vec total = describe_shape(s.power, bins, classic, features);
         describe_cepstrum(s.band, signal->bands, classic->dct, features + CEPSTRA);
         describe_flux(&s, bins, classic->flux_edges, features + FLUX);

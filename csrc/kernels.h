@@ -33,6 +33,12 @@ typedef struct {
     int min_lag, max_lag;
 } kae_classic;
 
+typedef struct {
+    int steps, quick_bands, sharp_bands; /* a row of powers is `steps` quick spectra, then a sharp one */
+    int memory;                          /* rows in the running means; a power of two */
+    float silent_power, floor, log_scale, log_offset;
+} kae_levelling;
+
 /* A Gaussian is a row [c, s0, m0, s1, m1, ...], whose weighted log2 density is c - sum((x s + m)^2). */
 typedef struct {
     const float *rows;
@@ -73,6 +79,8 @@ typedef struct {
     float (*viterbi_step)(const kae_graph *graph, kae_tokens *tokens, const float *scores, int32_t *back);
     /* Each row's sum of products with the weights, times `scale`. */
     void (*byte_dots)(const int8_t *rows, ptrdiff_t count, int width, const int16_t *weights, float scale, float *out);
+    /* Writes `quick` and `sharp` as [2][time][band]. */
+    int (*network_planes)(const kae_levelling *how, const float *powers, ptrdiff_t rows, float *quick, float *sharp);
 } kae_kernels;
 
 /* The builds that this processor can run, fastest first; NULL past the last. */

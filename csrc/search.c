@@ -62,15 +62,21 @@ static int32_t best_slot(const kae_search *search) {
     return best;
 }
 
-void kae_search_guess(const kae_search *search, int32_t *path) {
-    trace_back(search, search->pending, best_slot(search), path);
-}
-
 static ptrdiff_t decide(kae_search *search, ptrdiff_t count, int32_t slot, int32_t *path) {
     trace_back(search, count, slot, path);
     search->head += count;
     search->pending -= count;
     return count;
+}
+
+static int step(kae_search *search, const float *scores) {
+    if (make_room(search)) return KAE_NO_MEMORY;
+    int32_t *back = back_row(search, search->pending);
+    float best = search->kernels->viterbi_step(&search->graph, &search->tokens, scores, back);
+    if (!isfinite(best)) return KAE_NO_PATH;
+    search->score += best;
+    search->pending++;
+    return KAE_OK;
 }
 
 static int32_t leader_of(int32_t *leader, int32_t slot) {
@@ -121,16 +127,30 @@ static ptrdiff_t decide_what_is_due(kae_search *search, int32_t *path) {
 ptrdiff_t kae_search_advance(kae_search *search, const float *scores, ptrdiff_t frames, int columns, int32_t *path) {
     ptrdiff_t decided = 0;
     for (ptrdiff_t t = 0; t < frames; t++) {
-        if (make_room(search)) return KAE_NO_MEMORY;
-        int32_t *back = back_row(search, search->pending);
-        float best = search->kernels->viterbi_step(&search->graph, &search->tokens, scores + t * columns, back);
-        if (!isfinite(best)) return KAE_NO_PATH;
-        search->score += best;
-        search->pending++;
+        int status = step(search, scores + t * columns);
+        if (status) return status;
         /* Checks fall on fixed frames, so the path does not depend on how the scores were cut into blocks. */
         if (++search->frames % search->interval == 0) decided += decide_what_is_due(search, path + decided);
     }
     return decided;
+}
+
+int kae_search_guess(const kae_search *search, const float *scores, ptrdiff_t frames, int columns, int32_t *path) {
+    size_t slots = (size_t)search->graph.groups * KAE_GROUP, row_bytes = emitting_slots(search) * sizeof(int32_t);
+    kae_search trial = {.kernels = search->kernels, .graph = search->graph, .pending = search->pending};
+    trial.tokens.scale = search->tokens.scale, trial.tokens.beam = search->tokens.beam;
+    trial.capacity = search->pending + frames + 1;
+    trial.back = malloc(trial.capacity * row_bytes);
+    int status = trial.back ? kae_search_open(&trial, 0) : KAE_NO_MEMORY;
+    if (!status) {
+        memcpy(trial.tokens.score, search->tokens.score, slots * sizeof(float));
+        memcpy(trial.tokens.origin, search->tokens.origin, slots * sizeof(int32_t));
+        if (search->pending) memcpy(trial.back, back_row(search, 0), search->pending * row_bytes);
+    }
+    for (ptrdiff_t t = 0; t < frames && !status; t++) status = step(&trial, scores + t * columns);
+    if (!status) trace_back(&trial, trial.pending, best_slot(&trial), path);
+    kae_search_close(&trial);
+    return status;
 }
 
 ptrdiff_t kae_search_finish(kae_search *search, int32_t *path) {

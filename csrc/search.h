@@ -26,7 +26,7 @@ void kae_search_close(kae_search *search);
 ptrdiff_t kae_search_advance(kae_search *search, const float *scores, ptrdiff_t frames, int columns, int32_t *path);
 ptrdiff_t kae_search_finish(kae_search *search, int32_t *path);
 
-/* Writes the slots of the pending frames on the path that is best so far, and decides nothing. */
-void kae_search_guess(const kae_search *search, int32_t *path);
+/* Writes the slots of the pending frames and of these, on the path that would be best. The search stays as it is. */
+int kae_search_guess(const kae_search *search, const float *scores, ptrdiff_t frames, int columns, int32_t *path);
 
 #endif

@@ -18,6 +18,22 @@ INLINE vec load(const float *from) {
     return value;
 }
 
+/* These two touch at most `count` floats; the lanes beyond are 0. */
+INLINE vec load_some(const float *from, int count) {
+    if (__builtin_expect(count >= LANES, 1)) return load(from);
+    float some[LANES] = {0};
+    memcpy(some, from, count * sizeof(float));
+    return load(some);
+}
+
+INLINE void store_some(float *to, vec value, int count) {
+    if (__builtin_expect(count >= LANES, 1)) memcpy(to, &value, sizeof value);
+    else {
+        vec copy = value; /* keeps `value` itself in a register */
+        memcpy(to, &copy, count * sizeof(float));
+    }
+}
+
 /* Gives `b` where either is NaN. */
 INLINE vec vmax(vec a, vec b) {
 #if LANES == 16

@@ -5,15 +5,16 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
 from kae.audio import time_reference
 from kae.audio.bytestream import ByteStream
 from kae.messages import log
 
-CHECK_SECONDS = 60.0  # of the system's time, after which a pipe's clock is set by it again
-_PACE_SLACK = 0.1  # by which share audio may come faster or slower than life, and still be live
+CHECK_SECONDS = 3.0  # of the system's time, after which a pipe's clock is compared with it again
+_JITTER_SECONDS = 0.1  # which does not move the clock
+_PACE_SLACK = 0.2  # by which share audio may come faster or slower than life, and still be live
 _TAG_BYTES = 1 << 16
 _DATE_IN_BEXT = 320
 _AUDIOMOTH = re.compile(
@@ -21,8 +22,8 @@ _AUDIOMOTH = re.compile(
 )
 _BEXT = re.compile(rb"(\d{4})\D(\d\d)\D(\d\d)(?:(\d\d)\D(\d\d)\D(\d\d))?")
 _IN_NAME = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?:\D{0,4})(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)(?!\d)"
-    r"s?(Z(?![a-z])|[-+](?:0\d|1[0-4])(?:00|30|45)(?!\d))?( [AP]M\b)?"
+    r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)\D{0,4}(\d\d|(?<= )\d(?=[.:]))[-_.:h]?(\d\d)[-_.:m]?(\d\d)(?!\d)"
+    r"s?(Z(?![a-z])|[-+](?:0\d|1[0-4])(?:00|30|45)(?!\d))?(\s[AP]M\b)?"
 )
 
 
@@ -40,20 +41,22 @@ class SystemClock(Clock):
 
     def __init__(self, now: Callable[[], float] = time.time) -> None:
         self._now = now
-        self._origin: float  # the system's time at the first sample, by the audio since the last check
-        self._set(now(), 0.0, now())
+        self._origin = self._earliest = now()  # times of the first sample: as it is given, and by the latest audio
+        self._check(self._origin, 0.0)
 
     def reach(self, seconds: float) -> None:
         now = self._now()
-        self._origin = min(self._origin, now - seconds)  # audio can be held up, but never comes early
+        self._earliest = min(self._earliest, now - seconds)  # audio can be held up, but never comes early
         waited, heard = now - self._checked[0], seconds - self._checked[1]
         if not 0 <= waited < CHECK_SECONDS:
-            self._set(now, seconds, self._origin if abs(heard - waited) <= _PACE_SLACK * waited else None)
+            is_live = abs(heard - waited) <= _PACE_SLACK * waited
+            if is_live and abs(self._earliest - self._origin) > _JITTER_SECONDS:
+                self._origin = self._earliest
+            self._check(now, seconds)
 
-    def _set(self, now: float, seconds: float, origin: float | None) -> None:
-        self._checked, self._origin = (now, seconds), now - seconds
-        if origin is not None:
-            self.start = datetime.fromtimestamp(origin, datetime.fromtimestamp(now).astimezone().tzinfo)
+    def _check(self, now: float, seconds: float) -> None:
+        self._checked, self._earliest = (now, seconds), now - seconds
+        self.start = datetime.fromtimestamp(self._origin, datetime.fromtimestamp(now, UTC).astimezone().tzinfo)
 
 
 def clock_of(stream: ByteStream, rate: int) -> Clock:
@@ -68,11 +71,9 @@ def clock_of(stream: ByteStream, rate: int) -> Clock:
 def stated_clock(stream: ByteStream, rate: int) -> Clock:
     """That of a file. It has a time zone only where the file states one."""
     guano = _guano(stream)
-    expansion = 1.0
-    with suppress(ValueError):
-        expansion = value if 0.001 <= (value := float(guano.get("TE", 1))) <= 1000 else 1.0
+    expansion = _expansion(guano.get("TE") or "1", stream.name)
     readers: list[Callable[[], datetime | None]] = [
-        lambda: datetime.fromisoformat(guano.get("Timestamp", "")),
+        lambda: _from_guano(guano.get("Timestamp", "")),
         lambda: _from_audiomoth(stream.peek(_TAG_BYTES)),
         lambda: _from_bext(stream, rate),
         lambda: _from_name(Path(stream.name).name),
@@ -92,6 +93,19 @@ def _chunk(stream: ByteStream, name: bytes) -> bytes:
 def _guano(stream: ByteStream) -> dict[str, str]:
     lines = (line.partition(":") for line in _chunk(stream, b"guan").decode(errors="replace").split("\n"))
     return {key.strip(): value.strip(" \t\r\0") for key, _, value in lines}
+
+
+def _expansion(text: str, name: str) -> float:
+    with suppress(ValueError):
+        if 0.001 <= float(text) <= 1000:
+            return float(text)
+    log.warning("%s: its time expansion %r is no factor, so it counts as 1", name, text[:40])
+    return 1.0
+
+
+def _from_guano(timestamp: str) -> datetime | None:
+    """Some recorders write a zone as -4:00."""
+    return datetime.fromisoformat(re.sub(r"(?<=[-+])(?=\d:\d\d$)", "0", timestamp)) if ":" in timestamp else None
 
 
 def _from_audiomoth(head: bytes) -> datetime | None:
@@ -117,5 +131,5 @@ def _from_bext(stream: ByteStream, rate: int) -> datetime | None:
 def _from_name(name: str) -> datetime | None:
     if not (found := _IN_NAME.search(name)):
         return None
-    start = datetime.fromisoformat("{}-{}-{}T{}:{}:{}{}".format(*found.groups("")))
+    start = datetime.fromisoformat("{}-{}-{}T{:0>2}:{}:{}{}".format(*found.groups("")))
     return start.replace(hour=start.hour % 12 + 12 * ("P" in found[8])) if found[8] else start

@@ -1,27 +1,26 @@
 """What a recording holds, for people to choose a track or a channel by."""
 
-import os
 from contextlib import closing
 from typing import Any
 
 from kae.audio.clock import stated_clock
 from kae.audio.container import Container
 from kae.audio.ffmpeg import picture_of
-from kae.audio.sources import open_bytes
+from kae.audio.sources import Source, open_bytes
 from kae.audio.stream import probe
 from kae.audio.tracks import describe_tracks
 from kae.errors import KaeError
 from kae.messages import collected_warnings
 
 
-def describe_recording(path: str | os.PathLike[str]) -> dict[str, Any]:
+def describe_recording(source: Source) -> dict[str, Any]:
     """As plain values, with None for what the file does not state."""
-    name = os.fspath(path)
-    with open_bytes(name) as stream:
+    with open_bytes(source) as stream:
+        name = stream.name
         if stream.size is None:
             raise KaeError(f"{name}: is a pipe, and only a file can be described")
         with collected_warnings():  # of the tracks that are not heard
-            info = probe(name)
+            info = probe(source)
         clock = stated_clock(stream, info.rate)
         with closing(Container(stream, seekable=True)) as container:
             video, tracks = picture_of(container.input), describe_tracks(container.input)

@@ -51,6 +51,7 @@ _DEPTHS |= {(_A_LAW, 1): "PCM_16", (_MU_LAW, 1): "PCM_16"}
 _PLACEHOLDERS = (range(0x7FFF0000, 0x80000001), range(0xFFFF0000, 0x100000000))
 _ENDLESS = 1 << 62
 _SIGNATURE = re.compile(rb"(RIFF|RF64|BW64)....WAVE", re.DOTALL)
+_OTHER_SIGNATURES = re.compile(rb"fLaC|OggS|ID3[\x02-\x04]|\x1aE\xdf\xa3|....ftyp|FORM....AIF|RIFF....AVI ", re.DOTALL)
 _CHUNK = re.compile(rb"\0?[\w ]{4}(....)", re.DOTALL)
 _APPENDED = re.compile(rb"\0?(RIFF|RF64|BW64|LIST|id3 |ID3[ \2-\4]|TAG|APETAGEX)")
 
@@ -96,8 +97,8 @@ def raw_layout(text: str) -> tuple[int, int, int, int]:
 
 
 def open_raw(stream: ByteStream, layout: str) -> "WavDecoder":
-    if _SIGNATURE.match(stream.peek(12)):
-        raise KaeError(f"{stream.name}: is WAV, and not bare samples; leave out --raw")
+    if _SIGNATURE.match(head := stream.peek(12)) or _OTHER_SIGNATURES.match(head):
+        raise KaeError(f"{stream.name}: has a header, so it is not bare samples; leave out --raw")
     return WavDecoder(stream, _WavHeader(*raw_layout(layout), 0, _ENDLESS, 0))
 
 

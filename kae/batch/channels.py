@@ -8,6 +8,7 @@ from threading import Thread
 
 from kae.audio import AudioStream
 from kae.audio.decoder import Piece
+from kae.detection.windows import MAX_THREADS
 from kae.events import Event
 
 Find = Callable[[AudioStream], Iterable[Event]]
@@ -18,7 +19,7 @@ class _Abandoned(BaseException):
 
 
 class ChannelListener:
-    """An analyser pulls its audio, so each runs on a thread of its own, which waits whenever it wants a further piece."""
+    """An analyser pulls its audio, so each runs on a thread of its own, which waits whenever it wants more."""
 
     def __init__(self, audio: AudioStream, channel: int, find: Find) -> None:
         self.info, self.audio = audio.info, audio.branch(channel, self)
@@ -75,7 +76,7 @@ def hear_apart(
 
     listeners[0].audio.listeners += audio.listeners
     try:
-        with ThreadPoolExecutor(threads) as pool:
+        with ThreadPoolExecutor(min(threads, MAX_THREADS)) as pool:
             for piece in audio.pieces():
                 yield from heard(piece)
             yield from heard(None)

@@ -1,6 +1,6 @@
 """Hears a recording on each track and channel that was asked for, with its clips and its posteriors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import Any, Literal
 
 from kae.audio import AudioOptions, AudioStream, Recording, open_audio
+from kae.audio.wav import raw_layout
 from kae.batch.channels import ChannelListener, hear_apart
 from kae.batch.clips import Clips
 from kae.detection.analyser import Analyser
@@ -35,6 +36,8 @@ class Selection:
             numbers = _numbers(choice, 1)
             if not numbers or not all(isinstance(number, Integral) and int(number) >= 0 for number in numbers):
                 raise UsageError(f"channels and tracks are numbers from 0, or 'all', and not {choice!r}")
+        if self.raw is not None:
+            raw_layout(self.raw)
 
     @property
     def columns(self) -> list[str]:
@@ -56,7 +59,9 @@ def _is_several(choice: Choice) -> bool:
 def _numbers(choice: Any, count: int) -> list[Any]:
     if not _is_several(choice):
         return [choice]
-    return list(range(count) if isinstance(choice, str) and choice == "all" else dict.fromkeys(choice))
+    if isinstance(choice, str):
+        return list(range(count)) if choice == "all" else []
+    return list(dict.fromkeys(choice)) if isinstance(choice, Iterable) else []
 
 
 @dataclass(frozen=True)
@@ -124,10 +129,8 @@ class Hearing:
             if self.posteriors:
                 from kae.labels.posteriors import writing_posteriors
 
-                path, frames = (
-                    self.posteriors.path(name, audio.timeline),
-                    (detector.decoder.labels, detector.model.hop_seconds),
-                )
+                path = self.posteriors.path(name, audio.timeline)
+                frames = detector.decoder.labels, detector.model.hop_seconds
                 take = files.enter_context(
                     writing_posteriors(path, *frames, lambda: audio.position, self.posteriors.force)
                 )

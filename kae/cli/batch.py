@@ -178,5 +178,8 @@ def _count(text: str) -> int:
 def _counts(text: str) -> Choice:
     if text.strip().lower() == "all":
         return "all"
-    numbers = [_count(part) for part in re.split(r"[,; ]+", text.strip(",; "))]
+    parts = re.split(r"[,; ]+", text.strip(",; "))
+    if not all(map(str.isdecimal, parts)):
+        raise argparse.ArgumentTypeError(f"expected a whole number, several as in 0,2, or all; found {text!r}")
+    numbers = list(map(int, parts))
     return numbers if len(numbers) > 1 else numbers[0]

@@ -48,7 +48,7 @@ def _show_recordings(args: argparse.Namespace) -> int:
     recordings, described = find_recordings(args.files), []
     for recording in recordings:
         try:
-            described.append(describe_recording(str(recording.source)) | {"filename": recording.name})
+            described.append(describe_recording(recording.source) | {"filename": recording.name})
         except KaeError as error:
             log.error("%s", error)
     if args.json and described:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -110,7 +111,11 @@ class ContextFinder(Analyser[Context]):
     def stretches(self, blocks: Iterable[Block], live: bool, threads: int) -> Iterator[Stretch]:
         return self._scorer.stretches(blocks, self.grouping.gap, live, threads)
 
-    def of_stretches(self, stretches: Iterable[Stretch], batch: int = BATCH) -> Iterator[Context]:
+    def of_stretches(self, stretches: Iterable[Stretch]) -> Iterator[Context]:
+        return chain.from_iterable(self._batches(stretches, BATCH))
+
+    def _batches(self, stretches: Iterable[Stretch], batch: int) -> Iterator[Iterable[Context]]:
+        """Each holds all that the stretches so far have given."""
         cases: list[_PendingContext] = []
         for stretch in stretches:
             effects = [event for event in stretch.events if event.label in self._effects]
@@ -119,12 +124,25 @@ class ContextFinder(Analyser[Context]):
                 missing[len(self._effects) :] = True
             cases += [self._case(stretch, span, missing) for span in group(effects, self.grouping)]
             if len(cases) >= batch or self.engine == LOW_LEVEL:
-                yield from self._decide(cases)
+                yield self._decide(cases)
                 cases = []
-        yield from self._decide(cases)
+        yield self._decide(cases)
 
     def _events(self, blocks: Iterable[Block], live: bool, threads: int) -> Iterator[Context]:
-        return self.of_stretches(self.stretches(blocks, live, threads), 1 if live else BATCH)
+        refiner, reached, duration = Refiner[Context](self.refinement), 0.0, None
+
+        def stretches() -> Iterator[Stretch]:
+            nonlocal reached, duration
+            for stretch in self.stretches(blocks, live, threads):
+                reached, duration = stretch.offset, stretch.end
+                yield stretch
+
+        def horizons() -> dict[str, float]:
+            return dict.fromkeys((*self.model.scheme.categories, NO_CATEGORY), reached)
+
+        for contexts in self._batches(stretches(), 0 if live else BATCH):
+            yield from refiner.push(contexts, horizons)
+        yield from refiner.finish(duration=duration)
 
     def _case(self, stretch: Stretch, span: Span, missing: Bools) -> _PendingContext:
         events = stretch.during(span)

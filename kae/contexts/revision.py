@@ -13,6 +13,7 @@ from kae.contexts.model import ContextModel
 from kae.contexts.stretches import Stretch
 from kae.detection.analyser import Analyser
 from kae.detection.decoder import Decoder, EventStream
+from kae.detection.refining import Refiner
 from kae.events import Event, Vocabulary
 
 MARGIN = 2.0  # seconds around a context in which its category still counts
@@ -23,7 +24,7 @@ class Reviser(Analyser[Event]):
 
     def __init__(self, finder: ContextFinder | None = None) -> None:
         self.finder = finder or ContextFinder()
-        self.rate, self.refinement = self.finder.rate, self.finder.detector.refinement
+        self.rate = self.finder.rate
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -34,12 +35,13 @@ class Reviser(Analyser[Event]):
 
     def of_stretches(self, stretches: Iterable[Stretch]) -> Iterator[Event]:
         decoder = self.finder.detector.decoder
-        stream, duration = EventStream(decoder), None
+        stream, refiner, duration = EventStream(decoder), Refiner[Event](self.finder.detector.refinement), None
         for stretch in stretches:
             contexts = self.finder.of_stretches([stretch])
-            yield from stream.push(revised_scores(stretch, contexts, self.finder.model, decoder))
+            events = stream.push(revised_scores(stretch, contexts, self.finder.model, decoder))
+            yield from refiner.push(events, stream.horizons)
             duration = stretch.end
-        yield from stream.finish(duration)
+        yield from refiner.finish(stream.finish(duration), duration)
 
 
 def revised_scores(stretch: Stretch, contexts: Iterable[Context], model: ContextModel, decoder: Decoder) -> Floats:

@@ -39,6 +39,11 @@ class Stretch:
     def of(cls, events: Iterable[Event]) -> "Stretch":
         return cls(sorted(events, key=lambda event: event.onset))
 
+    @property
+    def offset(self) -> float:
+        assert self.scores is not None
+        return (self.start + len(self.scores)) * self.hop
+
     def during(self, span: Span) -> list[Event]:
         first = bisect_right(self._reaches, span.onset)
         last = bisect_left(self.events, span.offset, key=lambda event: event.onset)

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Generic
 from kae.audio import AudioOptions
 from kae.audio.blocks import Audio, Stream, check_band, open_stream
 from kae.audio.downmix import Block
-from kae.detection.refining import Refinement, Refiner
 from kae.events import Detections, E, Event, Vocabulary, in_time_order
 from kae.jobs import available_cores
 
@@ -16,7 +15,6 @@ class Analyser(ABC, Generic[E]):
     rate: int  # at which it takes its samples
     event_type: ClassVar[type[Any]] = Event  # in which a batch restores its results
     has_model = True  # which would miss a part of its band
-    refinement = Refinement()
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -43,10 +41,7 @@ class Analyser(ABC, Generic[E]):
 
     def events(self, audio: Stream, threads: int = 1) -> Iterator[E]:
         """Yield each event of an open stream, which is at the model's rate, once it is certain."""
-        refiner = Refiner[E](self.refinement)
-        for event in self._events(*self._opened(audio, threads)):
-            yield from refiner.push([event])
-        yield from refiner.finish(duration=audio.timeline.duration)
+        return self._events(*self._opened(audio, threads))
 
     def _opened(self, audio: Stream, threads: int) -> tuple[Iterable[Block], bool, int]:
         """The arguments of `_events`."""

@@ -124,13 +124,14 @@ class EventStream:
         hop = decoder.model.hop_seconds
         return {decoder.sounds[sound].name: frame * hop for sound, frame in frames.items() if decoder.reported[sound]}
 
-    def guesses(self) -> list[Event]:
-        """The events that would still come if the path that is best so far held."""
-        decoder, runs = self._decoder, []
+    def guesses(self, foreseen: Floats) -> list[Event]:
+        """The events that would still come, if the next frames had these scores and the best path then held."""
+        decoder, runs, foreseen = self._decoder, [], self._decoder.padded(foreseen)
+        scores = np.concatenate([self._held, foreseen])
         for lane, search, smoother, start in zip(
             decoder.lanes, self._searches, self._smoothers, self._decided, strict=True
         ):
-            undecided = decoder.runs(lane, search.guess(), self._held[start - self._first_held :], start)
+            undecided = decoder.runs(lane, search.guess(foreseen), scores[start - self._first_held :], start)
             runs += smoother.guesses(undecided)
         return decoder.events(runs)
 

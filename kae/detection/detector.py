@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, Generic, Literal, overload
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from kae.detection.parts import PartScorer
 from kae.detection.refining import MinConfidence, Refinement, Refiner
 from kae.detection.windows import Window, Windows, in_order
 from kae.errors import UsageError
-from kae.events import Event, Vocabulary
+from kae.events import E, Event, Notice, Vocabulary
 from kae.jobs import available_cores
 from kae.model import Model, load_model
 from kae.model.labels import including, resolve
@@ -56,7 +57,11 @@ class Detector(Analyser[Event]):
     def vocabulary(self) -> Vocabulary:
         return self.model.vocabulary
 
-    def stream(self, rate: int, *, channel: int | None = None, notices: bool = False) -> "LiveStream":
+    @overload
+    def stream(self, rate: int, *, channel: int | None = None, notices: Literal[True]) -> "LiveStream[Notice]": ...
+    @overload
+    def stream(self, rate: int, *, channel: int | None = None, notices: bool = False) -> "LiveStream[Event]": ...
+    def stream(self, rate: int, *, channel: int | None = None, notices: bool = False) -> "LiveStream[Any]":
         """With `notices`, it gives a `Notice` as soon as a sound has begun, and another when that has ended."""
         return LiveStream(self, rate, channel, notices)
 
@@ -74,7 +79,8 @@ class Detector(Analyser[Event]):
         windows, labels = Windows(self.scorer.timing, live=False), self.decoder.labels
         with open_stream(audio, rate, self.rate, AudioOptions(channel, track, raw)) as stream:
             blocks, _, threads = self._opened(stream, threads or available_cores())
-            parts = list(map(self.decoder.posteriors, self._scored(windows, blocks, threads)))
+            scored = in_order(_WindowScorer(self), windows.over(blocks), threads)
+            parts = [self.decoder.posteriors(scores) for scores, _ in scored]
         values = np.concatenate([np.zeros((0, len(labels)), np.float32), *parts])
         return Posteriors.of_frames(labels, values, self.model.hop_seconds, windows.samples / self.rate)
 
@@ -100,53 +106,61 @@ class Detector(Analyser[Event]):
         notices: bool = False,
         take_posteriors: Callable[[Floats], object] | None = None,
     ) -> Iterator[Event]:
-        windows, reporter = Windows(self.scorer.timing, live), _Reporter(self, notices)
-        for scores in self._scored(windows, blocks, threads):
+        windows, reporter = Windows(self.scorer.timing, live, foresees=notices), _Reporter(self, notices)
+        for scores, foreseen in in_order(_WindowScorer(self), windows.over(blocks), threads):
             if take_posteriors:
                 take_posteriors(self.decoder.posteriors(scores))
-            yield from reporter.push(scores)
+            yield from reporter.push(scores, foreseen)
         yield from reporter.finish(windows.samples / self.rate)
 
-    def _scored(self, windows: Windows, blocks: Iterable[Block], threads: int) -> Iterator[Floats]:
-        return in_order(PartScorer(self.model, self.score), windows.over(blocks), threads)
+
+class _WindowScorer:
+    def __init__(self, detector: Detector) -> None:
+        self._score = PartScorer(detector.model, detector.score)
+
+    def __call__(self, window: Window) -> list[Floats]:
+        """The scores that are final, and those that are foreseen."""
+        scores = self._score(window)
+        return np.split(scores, [len(scores) - window.foreseen])
 
 
 class _Reporter:
-    """One recording's way from blocks of scores to what the user is told."""
+    """One recording's way from blocks of scores to what the user is told: events, or else notices."""
 
     def __init__(self, detector: Detector, notices: bool) -> None:
         self._stream, self._refiner = EventStream(detector.decoder), Refiner[Event](detector.refinement)
         self._announcer = Announcer() if notices else None
 
-    def push(self, scores: Floats) -> Sequence[Event]:
+    def push(self, scores: Floats, foreseen: Floats) -> Sequence[Any]:
         events = self._refiner.push(self._stream.push(scores), self._stream.horizons)
         if not self._announcer:
             return events
-        return self._announcer.push(events, self._refiner.guesses(self._stream.guesses()), self._stream.horizons())
+        guesses = self._refiner.guesses(self._stream.guesses(foreseen))
+        return self._announcer.push(events, guesses, self._stream.horizons())
 
-    def finish(self, duration: float) -> Sequence[Event]:
+    def finish(self, duration: float) -> Sequence[Any]:
         events = self._refiner.finish(self._stream.finish(duration), duration)
         return self._announcer.push(events, [], {}) if self._announcer else events
 
 
-class LiveStream:
+class LiveStream(Generic[E]):
     """Push blocks of any size, and get the events that have become certain. They equal those of a file."""
 
     def __init__(self, detector: Detector, rate: int, channel: int | None, notices: bool = False) -> None:
         self._detector = detector
         self._conditioner = Conditioner(rate, detector.scorer.rate, channel)
         check_band(None, rate, detector.rate)
-        self._score = PartScorer(detector.model, detector.score)
-        self._windows = Windows(detector.scorer.timing, live=True)
+        self._score = _WindowScorer(detector)
+        self._windows = Windows(detector.scorer.timing, live=True, foresees=notices)
         self._reporter = _Reporter(detector, notices)
         self._finished = False
 
-    def push(self, block: Floats) -> list[Event]:
+    def push(self, block: Floats) -> list[E]:
         self._check_open()
         # Copied, since audio drivers reuse their buffers.
         return self._decode(self._cut(self._conditioner.push(np.array(block))))
 
-    def finish(self) -> list[Event]:
+    def finish(self) -> list[E]:
         """End the stream, and get the remaining events."""
         self._check_open()
         self._finished = True
@@ -160,5 +174,5 @@ class LiveStream:
     def _cut(self, blocks: list[Block]) -> list[Window]:
         return [window for block in blocks for window in self._windows.push(block)]
 
-    def _decode(self, windows: list[Window]) -> list[Event]:
-        return [event for window in windows for event in self._reporter.push(self._score(window))]
+    def _decode(self, windows: list[Window]) -> list[E]:
+        return [event for window in windows for event in self._reporter.push(*self._score(window))]

@@ -84,7 +84,7 @@ class Refiner(Generic[E]):
         for label, horizon in horizons().items() if self._held else ():
             if label in self._held and round(horizon - self._held[label].offset, 6) > reach:
                 done.append(self._held.pop(label))
-        return [self._padded(event, math.inf) for event in done]
+        return [self._padded(event, math.inf) for event in sorted(done, key=lambda event: event.offset)]
 
     def finish(self, events: Iterable[E] = (), duration: float | None = None) -> list[E]:
         return self.push(events) + [self._padded(event, duration or math.inf) for event in self._held.values()]

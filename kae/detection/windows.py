@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,18 +20,25 @@ MAX_THREADS = 6  # each needs about 70 MB with the network
 MAX_BYTES_IN_HAND = 160 << 20  # of the samples of the windows that threads work on
 _FULL_PARTS, _MOST_SHORTENING = 4, 8  # more parts than these shorten a window, by at most this factor
 
+T = TypeVar("T")
+
 
 class Window(NamedTuple):
     samples: Floats  # [sample], or [sample, part]
     wanted: slice  # the frames that are new; the others are context
     powers: Floats | None = None  # [new frame, part], if there are parts; 0 where one is not in use
+    foreseen: int = 0  # how many of the last new frames lack context, and will come again
 
 
 class Windows:
-    """A live stream gets a window for every step of new audio; a file waits for large ones, which cost less."""
+    """A live stream gets a window for every step of new audio; a file waits for large ones, which cost less.
 
-    def __init__(self, timing: Timing, live: bool) -> None:
+    If it `foresees`, the frames that are heard as the context of earlier ones count among the new.
+    """
+
+    def __init__(self, timing: Timing, live: bool, foresees: bool = False) -> None:
         rate, self._hop, (self._before, self._after), self._period = timing
+        self._foresight = self._after if foresees else 0
         per_second = rate / self._hop
         self._most = max(1, min(WINDOW_FRAMES, round(WINDOW_SECONDS * per_second)))
         self._live_step = max(1, round(LIVE_STEP_SECONDS * per_second)) if live else self._most
@@ -48,12 +55,12 @@ class Windows:
         self._powers.append((self.samples, powers))
         self._parts = max(self._parts, 0 if powers is None else len(powers))
         self.samples += len(samples)
-        return self._cut(self.samples // self._hop - self._after, self._live_step)
+        return self._cut(self.samples // self._hop - self._after, self._live_step, self._foresight)
 
     def finish(self) -> list[Window]:
-        return self._cut(-(-self.samples // self._hop), 1)
+        return self._cut(-(-self.samples // self._hop), 1, 0)
 
-    def _cut(self, ready: int, least: int) -> list[Window]:
+    def _cut(self, ready: int, least: int, foreseen: int) -> list[Window]:
         most = max(1, round(self._most / min(max(1, self._parts / _FULL_PARTS), _MOST_SHORTENING)))
         least = min(least, most)
         if ready - self._next < least:
@@ -66,8 +73,9 @@ class Windows:
             windows.append(
                 Window(
                     held[: (end + self._after - self._first) * self._hop],
-                    slice(self._next - self._first, end - self._first),
-                    self._frame_powers(end) if self._parts else None,
+                    slice(self._next - self._first, end + foreseen - self._first),
+                    self._frame_powers(end + foreseen) if self._parts else None,
+                    foreseen,
                 )
             )
             first = max(0, end - self._before) // self._period * self._period
@@ -118,13 +126,13 @@ def score_audio(scorer: Scorer, blocks: Iterable[Floats]) -> Iterator[Floats]:
     return map_windows(lambda samples: scorer.scores(scorer.features(samples)), windows)
 
 
-def in_order(compute: Callable[[Window], Floats], windows: Iterable[Window], threads: int = 1) -> Iterator[Floats]:
+def in_order(compute: Callable[[Window], T], windows: Iterable[Window], threads: int = 1) -> Iterator[T]:
     """Compute on threads, with at most a window in hand for each and one to spare."""
     if threads == 1:
         yield from map(compute, windows)
         return
     threads = min(threads, MAX_THREADS)
-    waiting: deque[Future[Floats]] = deque()
+    waiting: deque[Future[T]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for window in windows:
             waiting.append(pool.submit(compute, window))

@@ -87,7 +87,13 @@ class Json(_Records):
 
 def finished_records(lines: str, **options: Any) -> list[Any]:
     """Those of JSON Lines that are events. The `options` are those of `json.loads`."""
-    records = [json.loads(line, **options) for line in lines.split("\n") if line.strip()]
+    records, start = [], 0
+    for line in lines.split("\n"):
+        try:
+            records += [json.loads(line, **options)] if line.strip() else []
+        except json.JSONDecodeError as error:
+            raise json.JSONDecodeError(error.msg, lines, start + error.pos) from error
+        start += len(line) + 1
     return [r for r in records if not isinstance(r, dict) or not (r.get("state") == "start" or r.get("withdrawn"))]
 
 

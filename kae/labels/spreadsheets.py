@@ -28,7 +28,7 @@ _WORD_THAT_RUNS = r"""(?=["']*(?:=|[+\-@]\S*[(|!]))"""  # which spares the dash 
 _UNGUARDED = re.compile(f"{_CELL_START}{_FORMULA}|(?<= ){_WORD_THAT_RUNS}")
 _GUARD = re.compile(f"{_CELL_START}'{_FORMULA}|(?<= )'{_WORD_THAT_RUNS}")
 _DASHED_PATH = re.compile(r"-[\w./ -]*")  # can call nothing, and scripts need the path as it was given
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}+"
 # What Excel would turn into a number, a date or a truth value.
 _LIKE_A_VALUE = re.compile(rf"true|false|(?=.*\d)(?![-+ ])(?:[-+\d .:/%e]|{_MONTH}|[ap]m){{1,40}}", re.IGNORECASE)
 

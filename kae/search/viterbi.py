@@ -76,6 +76,6 @@ class Viterbi:
     def finish(self) -> Ints:
         return self._column[self._search.finish()]
 
-    def guess(self) -> Ints:
-        """The columns of the undecided frames, on the path that is best so far."""
-        return self._column[self._search.guess()]
+    def guess(self, scores: Floats) -> Ints:
+        """The columns of the undecided frames and of these, on the path that would be best. Nothing is decided."""
+        return self._column[self._search.guess(as_float32(scores))]

@@ -13,6 +13,11 @@ from kae.events import Event
 EVENTS = [Event(0.5, 4.0, "a"), Event(1.0, 1.25, "a"), Event(5.5, 6.0, "a")]
 
 
+def at_the_end(audio, events):
+    list(audio)
+    yield from ((audio, event) for event in events)
+
+
 @pytest.fixture(params=["file", "pipe"])
 def cut(request, tmp_path):
     def run(path, events=EVENTS):
@@ -22,7 +27,7 @@ def cut(request, tmp_path):
             clips.cut(recording, AudioOptions(), events)
         else:
             with open_audio(ShellCommand(f"cat '{path}'"), 8000, AudioOptions(channel=0)) as audio:
-                list(clips.cut_live(recording, audio, lambda: list(audio) and events))
+                list(clips.cut_live(recording, audio, at_the_end(audio, events)))
         return sorted(Path(tmp_path).glob("clips/a/*"))
 
     return run

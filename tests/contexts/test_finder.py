@@ -76,12 +76,28 @@ def test_audio_without_effects_has_no_context(scenes, samples, options):
 def test_live_audio_gives_the_contexts_of_a_file_each_soon_after_its_gap(scenes):
     finder, heard = ContextFinder(scenes.model, nbest=3), []
     source = (heard.append(len(block)) or block for block in blocks(scenes.samples))
-    live = [(c, sum(heard) / RATE) for c in finder.of_stretches(finder.stretches(source, True, 1), batch=1)]
+    live = [(c, sum(heard) / RATE) for c in finder._events(source, True, 1)]
     whole = finder.detect(scenes.samples, RATE)
 
     assert [(c.onset, c.offset, c.label) for c, _ in live] == [(c.onset, c.offset, c.label) for c in whole]
     assert [c.alternatives[2].log_score for c, _ in live] == pytest.approx([c.alternatives[2].log_score for c in whole])
     assert all(time < context.offset + 3 + 2 for context, time in live)
+
+
+@pytest.mark.parametrize("revises", [False, True])
+def test_padding_does_not_hold_live_results_back_until_the_next(scenes, revises):
+    def analyser(pad):
+        finder = ContextFinder(Detector(scenes.model, pad=pad), pad=pad)
+        return Reviser(finder) if revises else finder
+
+    def times_given(pad):
+        heard = []
+        source = (heard.append(len(block)) or block for block in blocks(scenes.samples))
+        return {(e.offset - pad, e.label): sum(heard) / RATE for e in analyser(pad)._events(source, True, 1)}
+
+    plain, padded = (np.array([(key[0], time) for key, time in sorted(times_given(p).items())]) for p in (0, 0.01))
+    assert padded[:, 0] == pytest.approx(plain[:, 0], abs=0.011)
+    assert (padded[:, 1] <= plain[:, 1] + 1).all()
 
 
 @pytest.mark.parametrize("kind", ["scenes", "one endless effect"])

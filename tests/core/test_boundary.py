@@ -22,24 +22,23 @@ GOOD = {
     | {"lag_gain": floats(12), "min_lag": 2, "bin_hz": 1.0},
     "mixture_scores": {"rows": floats(2, 5), "members": ints(0, 1), "first": ints([0, 1, 2])}
     | {"frames": floats(3, 2), "cells": ints(0, 0, 0)},
+    "network_planes": {"powers": floats(3, 8), "steps": 2, "quick_bands": 3, "memory": 2, "silent_power": 1}
+    | {"floor": 1, "log_scale": 1, "log_offset": 0},
     "best_gaussians": {"rows": floats(2, 5), "frames": floats(3, 2)},
     "accumulate": {"rows": floats(2, 5), "frames": floats(3, 2), "weights": floats(3)},
     "forward_backward": {"scores": floats(3, 2), "starts": ints(0, 3), "initial": np.ones(2), "transitions": np.eye(2)},
     "Search": {"first_row": ints(0, 1, 1), "source": ints(16), "weight": floats(1, 16), "column": np.zeros(16, "i4")}
     | {"final": floats(32), "start": 16, "columns": 1, "scale": 1, "beam": 1, "max_delay": 1, "interval": 1},
-    "path_runs": {"path": ints(0, 1), "scores": floats(2, 2), "first_columns": ints(0, 2), "owners": ints(0, 0)}
-    | {"biases": floats(1), "judged": ints(1), "repeats": ints(1), "rivals": ints(0), "scale": 1, "offset": 0},
+    "Rivalry": {"first_columns": ints(0, 2), "owners": ints(0, 0), "biases": floats(1), "rivals": ints(0), "scale": 1},
+    "Rivalry.runs": {"path": ints(0, 1), "scores": floats(2, 2), "judged": ints(1), "repeats": ints(1), "offset": 0},
+    "Rivalry.add_posteriors": {"scores": floats(2, 2), "out": floats(2, 1)},
+    "level_runs": {"values": np.ones(3)},
 }
 BAD = {
-    "path_runs": [
-        ("path", ints(0, 2)),
-        ("rivals", ints(1)),
-        ("path", ints(0, 0, 0)),
-        ("first_columns", ints(0, 3)),
-        ("owners", ints(0, 1)),
-        ("owners", ints(0)),
-        ("judged", ints()),
-    ],
+    "Rivalry": [("rivals", ints(1)), ("first_columns", ints(0, 3)), ("owners", ints(0, 1)), ("owners", ints(0))],
+    "Rivalry.runs": [("path", ints(0, 2)), ("path", ints(0, 0, 0)), ("scores", floats(2, 3)), ("judged", ints())],
+    "Rivalry.add_posteriors": [("scores", floats(2, 1)), ("out", floats(1, 1)), ("out", floats(2, 2))],
+    "level_runs": [("values", floats(3)), ("values", np.ones((2, 2)))],
     "band_powers": [
         ("window", floats(33)),
         ("window", floats(0)),
@@ -65,6 +64,7 @@ BAD = {
         ("cells", ints(0, 1, 0)),
         ("cells", ints(0, 0)),
     ],
+    "network_planes": [("powers", floats(3, 6)), ("steps", 0), ("quick_bands", -1), ("memory", 0), ("memory", 3)],
     "best_gaussians": [("rows", floats(0, 5)), ("frames", floats(3, 3))],
     "accumulate": [("weights", floats(2)), ("frames", floats(3, 1))],
     "forward_backward": [
@@ -91,7 +91,8 @@ BAD = {
 
 @pytest.mark.parametrize("name", GOOD)
 def test_each_bad_argument_is_refused(name):
-    call = getattr(_core, name)
+    kind, _, method = name.partition(".")
+    call = getattr(getattr(_core, kind)(**GOOD[kind]), method) if method else getattr(_core, kind)
     call(**GOOD[name])
     for argument, value in BAD[name]:
         with pytest.raises(ValueError):
@@ -105,9 +106,13 @@ def test_a_search_takes_only_its_own_columns_and_ends_once():
     search = _core.Search(**GOOD["Search"])
     with pytest.raises(ValueError, match="columns"):
         _core.advance([search], floats(1, 2))
+    with pytest.raises(ValueError, match="columns"):
+        search.guess(floats(1, 2))
     search.finish()
     with pytest.raises(ValueError, match="ended"):
         _core.advance([search], floats(1, 1))
+    with pytest.raises(ValueError, match="ended"):
+        search.guess(floats(1, 1))
 
 
 def test_the_portable_build_is_always_there():

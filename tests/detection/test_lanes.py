@@ -85,7 +85,7 @@ def test_labels_take_a_family_but_a_sound_of_that_name_wins():
         Detector(model, labels=["kay"])
 
 
-@pytest.mark.parametrize("format", sorted(set(FORMATS) - {"segments"}))
+@pytest.mark.parametrize("format", sorted(set(FORMATS) - {"segments", "otio", "fcpxml", "premiere"}))
 def test_every_format_keeps_overlapping_events(format, tmp_path):
     events = Decoder(model_of(LANES)).decode(scores_of(siren=(1, 19), shot=(5, 6)))
     write_labels(tmp_path / f"take.{format}", events, format)

@@ -23,7 +23,8 @@ class Loud(Event):
 @dataclass
 class LoudSeconds:
     label: str
-    rate, events_type = 8000, list[Loud]
+    rate, event_type = 8000, Loud
+    vocabulary = property(lambda self: {})
 
     def events(self, audio, threads):
         job = os.environ.get("SLURM_ARRAY_JOB_ID")

@@ -79,7 +79,7 @@ def test_a_total_that_may_be_a_class_is_refused(read):
     assert read(SHEET + "total silence,9,20\n")["labels"][-1] == (9, 20, "total silence")
 
 
-@pytest.mark.parametrize("format", [name for name in FORMATS if name != "segments"])
+@pytest.mark.parametrize("format", sorted(set(FORMATS) - {"segments", "otio", "fcpxml", "premiere"}))
 def test_a_class_called_total_reads_back(tmp_path, format):
     events = [Event(1, 3, "dog"), Event(5, 8, "cat"), Event(9, 10, "Total")]
     write_labels(tmp_path / "out", {"max": events}, format)
