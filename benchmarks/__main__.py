@@ -39,6 +39,7 @@ SECTIONS = {
     "contexts": script("contexts", "."),
     "segmentation": script("segmentation", "."),
     "scoring": script("scoring"),
+    "psds": script("psds"),
     "report": script("report", "effects/streams/test"),
 }
 

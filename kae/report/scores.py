@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from kae.audio import Source, probe, read_audio
 from kae.errors import KaeError
@@ -12,8 +13,21 @@ from kae.labels import Labels, match_recordings
 from kae.messages import log
 from kae.outputs import check_output, write_output
 from kae.report.media import GOOD_BIT_RATE, Spectrogram, encode_sound, listening_rate, picture_rate
-from kae.report.pages import write_page
-from kae.scoring import Evaluation, Mistake, ScoreSettings, evaluation_text, find_mistakes, score, text, to_json
+from kae.report.pages import page_text
+from kae.scoring import (
+    Evaluation,
+    Mistake,
+    PosteriorScores,
+    ScoreSettings,
+    find_mistakes,
+    report_json,
+    report_text,
+    score,
+    score_posteriors,
+    text,
+)
+from kae.scoring.curves import NoClassError
+from kae.spans.posteriors import Posteriors
 
 _SHOWN = 12
 _SHOWN_PER_LABEL = 3
@@ -29,6 +43,12 @@ class _Excerpt:
     extent: tuple[float, float] = (0, 1)  # of the event, as shares of the clip
 
 
+class MistakeGroup(NamedTuple):
+    name: str
+    total: int
+    worst: list[_Excerpt]
+
+
 def write_scores(
     folder: Path,
     reference: Labels,
@@ -40,6 +60,7 @@ def write_scores(
     title: str = "Scores",
     step: float = ScoreSettings().frame,
     band: float | None = None,
+    posteriors: Mapping[str, Posteriors] | None = None,
     force: bool = False,
 ) -> Evaluation:
     """Write `score.txt`, `score.json` and `score.html`. `audio` gives the file of each recording.
@@ -50,24 +71,39 @@ def write_scores(
     for path in (plain, document, page):
         check_output(path, force)
     result = score(reference, detected, regions, labels, ScoreSettings(frame=step))
+    try:
+        curves = score_posteriors(reference, posteriors, regions, labels) if posteriors else None
+    except NoClassError as error:
+        curves = None
+        log.warning("the posteriors are not scored: %s", error)
+    mistakes = worst_mistakes(reference, detected, audio, regions, labels, band)
+    write_output(plain, report_text(result, curves), force)
+    write_output(document, report_json(result, curves), force)
+    write_output(page, scores_page(title, result, curves, mistakes), force)
+    return result
+
+
+def scores_page(
+    title: str, result: Evaluation | None, curves: PosteriorScores | None, mistakes: Sequence[MistakeGroup] = ()
+) -> str:
+    return page_text("scores.html", title=title, result=result, curves=curves, text=text, groups=mistakes)
+
+
+def worst_mistakes(
+    reference: Labels,
+    detected: Labels,
+    audio: Mapping[str, Source],
+    regions: Labels | None = None,
+    labels: Sequence[str] | None = None,
+    band: float | None = None,
+) -> list[MistakeGroup]:
     misses, false_alarms = find_mistakes(reference, detected, regions, labels)
     heard = (events.timeline.band or 0 for events in detected.values() if isinstance(events, Detections))
     band = band or max(heard, default=None)
-    write_output(plain, evaluation_text(result), force)
-    write_output(document, to_json(result), force)
-    write_page(
-        page,
-        "scores.html",
-        force,
-        title=title,
-        result=result,
-        text=text,
-        groups=[
-            ("misses", len(misses), _examples(misses, reference, audio, band)),
-            ("false alarms", len(false_alarms), _examples(false_alarms, detected, audio, band)),
-        ],
-    )
-    return result
+    return [
+        MistakeGroup("misses", len(misses), _examples(misses, reference, audio, band)),
+        MistakeGroup("false alarms", len(false_alarms), _examples(false_alarms, detected, audio, band)),
+    ]
 
 
 def _examples(mistakes: list[Mistake], side: Labels, audio: Mapping[str, Source], band: float | None) -> list[_Excerpt]:

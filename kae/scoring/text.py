@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from kae.labels.base import one_line
+from kae.scoring.curves import ClassCurve, PosteriorScores
 from kae.scoring.evaluation import Confusion, Evaluation, ScoreSettings, Shifts
 from kae.scoring.measures import Differences, Interval, Measure, Scores
 
@@ -17,7 +18,15 @@ _LISTED_CONFUSIONS = 20
 
 def to_json(result: Any) -> str:
     """Any result of this package."""
-    return json.dumps(asdict(result), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+    return _json(asdict(result))
+
+
+def report_json(events: Evaluation | None, posteriors: PosteriorScores | None) -> str:
+    return _json((asdict(events) if events else {}) | ({"posteriors": asdict(posteriors)} if posteriors else {}))
+
+
+def _json(fields: dict[str, Any]) -> str:
+    return json.dumps(fields, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def table_text(rows: Sequence[Sequence[str]]) -> str:
@@ -66,6 +75,27 @@ def evaluation_text(result: Evaluation) -> str:
     if result.settings.resamples:
         notes.insert(0, f"The intervals are of F1, from {result.settings.resamples} resamples of {result.resampled}.\n")
     return "\n".join([*parts, "".join(notes)])
+
+
+def posteriors_text(result: PosteriorScores) -> str:
+    rows = [["", "PSDS 1", "PSDS 2", "average precision"]]
+    named: list[tuple[str, ClassCurve | PosteriorScores]] = [*result.classes.items(), ("overall", result)]
+    for name, row in named:
+        rows.append([name, *map(_number, (row.psds1, row.psds2, row.average_precision))])
+    notes = "".join(f"Note: {one_line(note)}\n" for note in result.notes)
+    title = f"Posteriors at every threshold, with precision by segments of {result.segment:g} s"
+    return f"{title}\n{table_text(rows)}{notes}"
+
+
+def report_text(events: Evaluation | None, posteriors: PosteriorScores | None) -> str:
+    parts = evaluation_text(events) if events else "", posteriors_text(posteriors) if posteriors else ""
+    return "\n".join(filter(None, parts))
+
+
+def all_notes(events: Evaluation | None, posteriors: PosteriorScores | None) -> list[str]:
+    return list(
+        dict.fromkeys([*(events.coverage.notes() if events else ()), *(posteriors.notes if posteriors else ())])
+    )
 
 
 def _number(value: float | None) -> str:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from kae.arrays import Floats
+from kae.spans.frames import to_frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,11 +19,13 @@ class Posteriors:
     @classmethod
     def of_frames(cls, labels: Sequence[str], values: Floats, hop: float, duration: float, first: int = 0) -> Self:
         """The frames from number `first` on, of which the last ends with the recording at the latest."""
-        return cls(labels, values, np.minimum((first + np.arange(len(values) + 1)) * hop, duration).round(6))
+        edges = np.unique(np.minimum((first + np.arange(len(values) + 1)) * hop, duration).round(6))
+        return cls(labels, values[: len(edges) - 1], edges)
 
     def smoothed(self, seconds: float) -> Self:
         """By a median filter of about that length."""
-        reach = int(seconds / (self.edges[1] - self.edges[0]) / 2) if len(self.values) else 0
+        hop = float(np.median(np.diff(self.edges))) if seconds and len(self.values) else np.inf
+        reach = min(to_frames(seconds, hop) // 2, len(self.values))
         if not reach:
             return self
         from scipy.ndimage import median_filter

@@ -10,8 +10,11 @@ from kae.audio import write_audio
 from kae.errors import UsageError
 from kae.events import Detections, Event, Timeline
 from kae.features.spectrum import mel_edges
+from kae.labels import write_labels
+from kae.labels.posteriors import write_posteriors
 from kae.report import write_scores
 from kae.report.media import BANDS
+from kae.spans.posteriors import Posteriors
 
 
 def test_the_page_shows_scores_and_plays_mistakes(visit, tones, tmp_path):
@@ -76,3 +79,17 @@ def test_spectrograms_show_the_band_of_the_model(tmp_path):
     expected = BANDS - np.abs(mel_edges(BANDS + 2, 0, 96_000)[1:-1] - 60_000).argmin() - 1
     assert brightest_row(call, band=96_000) == pytest.approx(expected, abs=1)
     assert brightest_row(Detections(call, "bat", Timeline(band=96_000))) == pytest.approx(expected, abs=1)
+
+
+def test_the_command_draws_curves_with_or_without_events(kae, visit, tones, tmp_path):
+    write_labels(truth := tmp_path / "truth.tsv", {str(tones): [Event(2, 3, "<b>"), Event(4, 5, "<b>")]})
+    write_labels(found := tmp_path / "found.tsv", {str(tones): [Event(2, 3, "<b>")]})
+    table = Posteriors(["<b>"], np.array([[0, 0.5, 0.9, 0, 0.4]]).T, np.arange(6.0))
+    write_posteriors(tmp_path / f"scores/{tones.stem}.tsv", table)
+    for events in ([found], []):
+        assert kae("score", truth, *events, "--scores", tmp_path / "scores", "-o", tmp_path / "page.html")[0] == 0
+        page = visit(tmp_path / "page.html")
+        assert page.locator(".figures dd").last.text_content() == "0.833"
+        assert page.locator("#curves strong").all_text_contents() == ["<b>"]
+        assert page.get_attribute("#curves .curve", "d") == "M0 140V0.0H100.0V46.7H200.0V140"
+        assert page.locator("#psds svg").count() == 2 and page.locator("#misses audio").count() == len(events)
