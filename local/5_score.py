@@ -1,4 +1,4 @@
-"""Stage 5: score the decoded events, as text, JSON and a page.
+"""Stage 5: score the decoded events and the posteriors, as text, JSON and a page.
 
 Leaves them in `ACOUSTIC/score`, with the reference and regions that were used.
 """
@@ -9,11 +9,12 @@ from pathlib import Path
 from kae.corpus.kaldi import TIME_COLUMNS
 from kae.events import Event, Timeline
 from kae.files import remove, write_text
-from kae.labels import SPAN_COLUMNS, Labels, Style, read_labels, write_labels
+from kae.labels import SPAN_COLUMNS, Labels, Style, match_recordings, read_labels, write_labels
 from kae.labels.kaldi import read_reference
 from kae.labels.spreadsheets import Tsv
 from kae.messages import log
 from kae.model import load_model
+from kae.recipe.posteriors import PosteriorFiles
 from kae.recipe.run import Run
 from kae.recipe.stage import Inputs, run_stage
 from kae.report import write_scores
@@ -36,7 +37,11 @@ def score(run: Run, scratch: Path) -> Iterator[Path]:
     audio = {name: Path(name) for name in reference}
     model = load_model(run.folder / "model")
     step, band = min(0.01, model.hop_seconds), model.scorer.rate / 2
-    write_scores(folder, reference, detected, audio, regions, title=title(run), step=step, band=band, force=True)
+    tables = PosteriorFiles(run.decoded(run.evaluated)).read()
+    paths = match_recordings(tables, given)
+    posteriors = {paths.get(key, key): table for key, table in tables.items()}
+    sides = reference, detected, audio, regions
+    write_scores(folder, *sides, title=title(run), step=step, band=band, posteriors=posteriors, force=True)
     yield folder
 
 
@@ -55,6 +60,8 @@ def title(run: Run) -> str:
 
 def show(run: Run) -> None:
     print(title(run), (run.folder / "score/score.txt").read_text(encoding="utf-8"), sep="\n\n")
+    if not run.conf.output.median_filter:
+        log.info("The posteriors are not smoothed, which lowers PSDS; see median_filter in docs/research.md")
     log.info("See and hear the errors in %s", run.folder / "score/score.html")
 
 

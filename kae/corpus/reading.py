@@ -36,8 +36,23 @@ def read_training_data(
     keep_silent: bool = False,
 ) -> DataSet:
     """Read class folders, recordings with label files, one label file or a Kaldi directory, and check all the audio."""
-    path, faults, options = Path(path), Faults(skip_bad), options or AudioOptions()
-    found = _in_one_spelling(find_labelled(path, allow_pipes, faults))
+    path, faults = Path(path), Faults(skip_bad)
+    found, origin = find_labelled(path, allow_pipes, faults), path if path.is_dir() else path.parent
+    return checked_data(found, origin, faults, backgrounds, options=options, runner=runner, keep_silent=keep_silent)
+
+
+def checked_data(
+    found: Sequence[LabelledRecording],
+    origin: Path,
+    faults: Faults,
+    backgrounds: Collection[str] | None = None,
+    *,
+    options: AudioOptions | None = None,
+    runner: Runner | None = None,
+    keep_silent: bool = False,
+) -> DataSet:
+    """Read the audio through, and report what does not fit its labels along with the `faults` so far."""
+    found, options = _in_one_spelling(found), options or AudioOptions()
     labels = sorted({event.label for each in found for event in each.events})
     pool = _choose_backgrounds(labels, backgrounds)
     shards = [found[start : start + FILES_PER_JOB] for start in range(0, len(found), FILES_PER_JOB)]
@@ -54,7 +69,7 @@ def read_training_data(
         source = sources.setdefault(recording.digest, recording.source)
         recordings.append(_fit_to_audio(replace(recording, source=source), pool, faults))
     faults.report()
-    data = DataSet(recordings, pool, options, str(path if path.is_dir() else path.parent))
+    data = DataSet(recordings, pool, options, str(origin))
     for label in sorted(set(labels) - set(data.labels)):
         log.warning("%s: the sound %r is left out, since it has no usable audio", data.origin, label)
     if not data.labels:

@@ -11,7 +11,11 @@ from kae.training.sets import training_set, with_ids
 
 def prepare_training(run: Run, path: Path) -> DataSet:
     """Read whatever `kae train` takes, and choose from it all that the recipe's settings leave open."""
-    data = read_training_data(path, named_backgrounds(run.given), runner=run.runner)
+    return with_chosen_settings(run, read_training_data(path, named_backgrounds(run.given), runner=run.runner))
+
+
+def with_chosen_settings(run: Run, data: DataSet) -> DataSet:
+    """The training set of data that has been read and checked. The choices go to the work folder."""
     chosen = choose_settings(data, run.given)
     run.save_choices(chosen)
     return training_set(data, chosen["features"]["rate"], run.work / "audio" / "train")

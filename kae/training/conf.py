@@ -93,6 +93,8 @@ class Unknown:
 @dataclass(frozen=True)
 class Output:
     frame_scores: bool = False  # also write decode/scores.scp, for Kaldi's decode-faster-mapped
+    median_filter: NotNegative = 0.0  # seconds over which the posteriors are smoothed
+    dev_posteriors: bool = False  # also write those of the development set, on which to choose that filter
 
 
 @dataclass(frozen=True)
