@@ -14,7 +14,7 @@ from kae.highlights.moments import Moment
 
 SHORTEST_SECONDS = 2.0  # of a moment that has to be shortened
 LEAST_ROOM_SECONDS = 3.0  # less would go to whatever is short, however poor
-TAIL_SECONDS = 1.0
+TAIL_SECONDS = 0.5
 JUMP_SECONDS = 1.0  # leaving out less than this between two cuts would look like a fault
 DECIBELS_PER_SECOND = 3.0  # how much quieter a pause must be, to be worth lying further from where a cut is wanted
 

@@ -24,13 +24,14 @@ from kae.model.labels import resolve, spelt
 from kae.spans.events import joined
 from kae.spans.timecode import Timecode
 
-LONGEST_SECONDS = 20.0  # of a moment, so that one long scene does not fill a reel
+LONGEST_SECONDS = 12.0  # of a moment, so that one long scene does not fill a reel
 LULL_SECONDS = 4.0  # without an effect, which parts a scene into moments
 REACH_SECONDS = 6.0  # on either side of a moment, in which a cut may lie
 # An audience answers something, which the reel should show too.
 REACTIONS = frozenset({"applause", "cheer", "laughter", "cheering", "clapping"})
 RUN_UP_SECONDS, LEAD_SECONDS = 3.0, 1.0  # before a reaction, and before any other sound
-_DOUBLING_DECIBELS, _MOST_DECIBELS = 20, 20
+_DOUBLING_DECIBELS, _MOST_DECIBELS = 60, 20
+_LEAST_DOUBT = 0.02
 
 
 @dataclass(frozen=True)
@@ -118,9 +119,10 @@ def best_moments(count: int, bursts: Iterable[Context], levels: Levels, timecode
 
 
 def _score(event: Event, loudness: float) -> float:
-    """Doubt weighs most. Length counts less and less, and loudness only within bounds."""
+    """The odds weigh most, since the best moments are all near certainty. Loudness counts only within bounds."""
     gain = 2 ** (min(max(loudness, -_MOST_DECIBELS), _MOST_DECIBELS) / _DOUBLING_DECIBELS)
-    return float((event.confidence or 0) ** 2 * math.log1p(event.duration) * gain)
+    confidence = event.confidence or 0
+    return float(confidence / (1 - confidence + _LEAST_DOUBT) * math.log1p(event.duration) * gain)
 
 
 def _pauses_around(event: Event, levels: Levels, timecode: Timecode) -> Pauses:

@@ -62,7 +62,7 @@ def test_a_cheer_gets_a_run_up_and_a_scene_loses_its_lulls(steady):
     cuts = cuts_of(events, steady, 60)
     assert [cut.label for cut in cuts] == ["excitement", "excitement", "explosion"]
     assert [cut.onset for cut in cuts] == pytest.approx([17.5, 37.5, 59.2], abs=0.6)
-    assert [cut.offset for cut in cuts] == pytest.approx([28.75, 42.75, 61.75], abs=0.4)
+    assert [cut.offset for cut in cuts] == pytest.approx([28.4, 42.4, 61.4], abs=0.3)
 
 
 @given(
