@@ -1,17 +1,19 @@
 """egs/dcase on its miniature, by the commands of docs/research.md. The tests share one work folder."""
 
+import io
 import json
-import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
-from pathlib import Path
+from contextlib import chdir, redirect_stdout
 
 import numpy as np
 import pytest
 
 from kae import load_model, read_labels, read_posteriors
+from kae.cli import main
 from kae.data.archives import read_scp
 
 BRIEF_TRAINING = """
@@ -26,23 +28,28 @@ rounds = 0
 HEADER = "filename\tonset\toffset\tevent_label\n"
 
 
+def follow(checkout, commands):
+    for program, *words in map(shlex.split, commands.splitlines()):
+        if program == "kae":
+            assert main(words) == 0
+        elif program == "./run.sh":
+            print(checkout.run(*words)[0])
+        else:
+            subprocess.run([{"python": sys.executable}[program], *words], check=True)
+
+
 @pytest.fixture(scope="module")
 def walked(checkout, root):
     """The checkout, after all the page's commands but those that install."""
     shutil.copytree(root / "egs/dcase", checkout.root / "egs/dcase")
     with (checkout.root / "egs/dcase/conf/settings.toml").open("a") as settings:
         settings.write(BRIEF_TRAINING)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"KAE_PYTHON": sys.executable, "PATH": path}
     checkout.printed = []
     for kind, code in re.findall(r"```(\w+)\n(.*?)```", (root / "docs/research.md").read_text(), re.DOTALL):
         if "install.sh" not in code:
-            program = ["bash", "-e"] if kind == "sh" else [sys.executable]
-            done = subprocess.run(
-                [*program, "-c", code], cwd=checkout.root, env=environment, capture_output=True, text=True
-            )
-            assert done.returncode == 0, done.stderr
-            checkout.printed.append(done.stdout)
+            with chdir(checkout.root), redirect_stdout(io.StringIO()) as out:
+                exec(code, {}) if kind == "python" else follow(checkout, code)
+            checkout.printed.append(out.getvalue())
     checkout.folder = checkout.root / "exp/dcase/mlp"
     return checkout
 
@@ -51,7 +58,7 @@ def test_the_recipe_the_command_and_python_give_one_psds(walked):
     recipe, _, command, python = walked.printed
     scores = json.loads((walked.folder / "score/score.json").read_text())["posteriors"]
     assert scores["psds2"] > 0.5 and scores["average_precision"] > 0.8
-    assert command.startswith("Posteriors") and command.split("\n\n")[0].split("Frames")[0] in recipe
+    assert command.startswith("Posteriors") and command in recipe
     expected = [scores["psds1"], scores["psds2"], scores["classes"]["Speech"]["average_precision"]]
     assert list(map(float, python.split()[-3:])) == pytest.approx(expected)
     assert all(

@@ -35,6 +35,7 @@ def macro_f1(folder):
 def test_it_prints_a_report_with_a_fair_score(demo):
     assert "macro average" in demo.report
     assert "Confusion" in demo.report
+    assert json.loads((demo.work / "gmm/score/score.json").read_text())["posteriors"]["average_precision"] > 0.5
     assert macro_f1(demo.work / "gmm") > 0.5
     assert load_model(demo.work / "gmm/model").contexts
 
