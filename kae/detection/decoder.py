@@ -18,6 +18,9 @@ from kae.spans.frames import to_frames
 
 CHECK_SECONDS = 0.25  # how often the search looks for what has become certain
 SENSITIVITY_RANGE = 8.0  # log prior given to the effects, from the lowest sensitivity to the highest
+# A guess counts once it is this old or this sure. Both were chosen on the training streams of the key effects.
+RIPE_SECONDS, RIPE_CONFIDENCE = 1.0, 0.6
+_REFUND_SECONDS = 0.8  # the least time in which a guess wins back its sound's penalty
 
 
 class Decoder:
@@ -45,6 +48,8 @@ class Decoder:
         layout = model.lanes[0].first_columns, self.owners, as_float32([sound.bias for sound in self.sounds])
         self._rivalries = [_core.Rivalry(*layout, lane.members, min(model.decoding.scale, 1)) for lane in model.lanes]
         self._judged, self._repeats = as_int32(self.reported), as_int32([sound.repeats for sound in self.sounds])
+        penalties = as_float32([sound.penalty / model.decoding.scale for sound in self.sounds])
+        self._penalties = (penalties * is_effect)[self.owners]
         self._beam = model.decoding.beam + max(0, model.decoding.penalty + max(sound.penalty for sound in model.sounds))
 
     def search(self, lane: int = 0) -> Viterbi:
@@ -55,6 +60,11 @@ class Decoder:
     def padded(self, scores: Floats) -> Floats:
         """A scorer's scores, as the searches take them."""
         return as_float32(with_rest(scores, len(self.owners)))
+
+    def eager(self, padded: Floats) -> Floats:
+        """With each sound's own penalty given back over these frames, since a high one would hold its start back."""
+        frames = max(1, len(padded), to_frames(_REFUND_SECONDS, self.model.hop_seconds))
+        return padded + self._penalties / frames
 
     def decode(self, scores: Floats, duration: float | None = None, start: int = 0) -> list[Event]:
         """The events of a whole recording, or of its frames from `start` on."""
@@ -125,15 +135,16 @@ class EventStream:
         return {decoder.sounds[sound].name: frame * hop for sound, frame in frames.items() if decoder.reported[sound]}
 
     def guesses(self, foreseen: Floats) -> list[Event]:
-        """The events that would still come, if the next frames had these scores and the best path then held."""
+        """The ripe events that would still come, if the next frames had these scores and the best path then held."""
         decoder, runs, foreseen = self._decoder, [], self._decoder.padded(foreseen)
-        scores = np.concatenate([self._held, foreseen])
+        scores, eager = np.concatenate([self._held, foreseen]), decoder.eager(foreseen)
         for lane, search, smoother, start in zip(
             decoder.lanes, self._searches, self._smoothers, self._decided, strict=True
         ):
-            undecided = decoder.runs(lane, search.guess(foreseen), scores[start - self._first_held :], start)
+            undecided = decoder.runs(lane, search.guess(eager), scores[start - self._first_held :], start)
             runs += smoother.guesses(undecided)
-        return decoder.events(runs)
+        ripe = (self._first_held + len(scores)) * decoder.model.hop_seconds - RIPE_SECONDS
+        return [e for e in decoder.events(runs) if e.onset <= ripe or (e.confidence or 0) >= RIPE_CONFIDENCE]
 
     def push(self, scores: Floats) -> list[Event]:
         scores = self._decoder.padded(scores)

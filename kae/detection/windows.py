@@ -27,7 +27,7 @@ class Window(NamedTuple):
     samples: Floats  # [sample], or [sample, part]
     wanted: slice  # the frames that are new; the others are context
     powers: Floats | None = None  # [new frame, part], if there are parts; 0 where one is not in use
-    foreseen: int = 0  # how many of the last new frames lack context, and will come again
+    foreseen: int = 0  # how many of the last new frames have made-up context, and will come again
 
 
 class Windows:
@@ -70,9 +70,10 @@ class Windows:
         windows = []
         while ready - self._next >= least:
             end = min(ready, self._next + most)
+            samples = held[: (end + self._after - self._first) * self._hop]
             windows.append(
                 Window(
-                    held[: (end + self._after - self._first) * self._hop],
+                    _mirrored_on(samples, foreseen * self._hop) if foreseen else samples,
                     slice(self._next - self._first, end + foreseen - self._first),
                     self._frame_powers(end + foreseen) if self._parts else None,
                     foreseen,
@@ -102,6 +103,11 @@ class Windows:
         for block in blocks:
             yield from self.push(block)
         yield from self.finish()
+
+
+def _mirrored_on(samples: Floats, count: int) -> Floats:
+    """A better stand-in for the audio to come than silence, in which a sound that has just begun would seem to stop."""
+    return np.pad(samples, [(0, count), (0, 0)][: samples.ndim], "reflect")
 
 
 def map_windows(compute: Callable[[Floats], Floats], windows: Iterable[Window], threads: int = 1) -> Iterator[Floats]:
