@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from kae.arrays import Floats, Ints
+from kae import _core
+from kae.arrays import Floats, Ints, as_float32
 from kae.features.spectrum import Framing, band_powers, mel_edges, mel_filters
 from kae.settings import require
 from kae.spans.frames import Timing
@@ -106,34 +107,5 @@ class NetworkFrontEnd:
         The first plane is the spectrum over the running level, which keeps the timbre. The second is the spectrum over
         its own running mean, which shows what is new. Digital silence counts in neither mean.
         """
-        bands = self.quick.bands
-        quick = powers[:, : self.quick_columns].reshape(len(powers), self.steps, bands)
-        sharp = powers[:, None, self.quick_columns :]
-        spectrum = np.einsum("rsb->rb", quick) / self.steps
-        total = spectrum.sum(1, keepdims=True)
-        # Means of fourth roots: one bang does not deafen them, and one pause does not drag them down as logs would.
-        roots = np.sqrt(np.sqrt(np.hstack([total, spectrum, sharp[:, 0]])))
-        sums = _running_sums(np.hstack([total > self.silent_power, roots]), self.memory)
-        means = np.square(np.square(sums[:, 1:] / np.maximum(sums[:, :1], 1)))
-        gain = 1 / np.maximum(self.floor * means[:, :1], self.silent_power / 100)
-        usual = np.log(means[:, 1:] * gain + 1) * self.log_scale
-        return self._planes(quick, gain, usual[:, :bands]), self._planes(sharp, gain, usual[:, bands:])
-
-    def _planes(self, powers: Floats, gain: Floats, usual: Floats) -> Floats:
-        planes = np.empty((2, *powers.shape), np.float32)
-        timbre = np.multiply(powers, gain[:, None], out=planes[0])
-        timbre += 1
-        np.log(timbre, out=timbre)
-        timbre *= self.log_scale
-        np.subtract(timbre, usual[:, None], out=planes[1])
-        timbre -= self.log_offset
-        return planes.reshape(2, -1, powers.shape[-1])
-
-
-def _running_sums(values: Floats, rows: int) -> Floats:
-    """Sums over the last `rows`. Unlike a cumulative sum's, their rounding is the same wherever audio is cut."""
-    span = 1
-    while span < rows:
-        values[span:] = values[span:] + values[:-span]
-        span *= 2
-    return values
+        levelling = self.memory, self.silent_power, self.floor, self.log_scale, self.log_offset
+        return _core.network_planes(as_float32(powers), self.steps, self.quick.bands, *levelling)
