@@ -27,10 +27,8 @@ def blended(scorer: Scorer, shares: Mapping[str, float]) -> NetScorer:
     layer = as_float32(own + (taught - own) * [shares.get(sound, 0) for sound in scorer.encoder.sounds])
     model = onnx.load_from_string(scorer.encoder.graph)
     makers = {name: node for node in model.graph.node for name in node.output}
-    head = makers["sounds"]
-    while head.op_type != "Conv":
-        head = makers[head.input[0]]
-    values = {head.input[1]: layer[:-1].T[..., None, None], head.input[2]: layer[-1]}
+    product, biases = makers["sounds"].input
+    values = {makers[product].input[1]: layer[:-1], biases: layer[-1]}
     for tensor in model.graph.initializer:
         if tensor.name in values:
             tensor.CopyFrom(onnx.numpy_helper.from_array(values[tensor.name], tensor.name))

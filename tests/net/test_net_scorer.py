@@ -28,17 +28,24 @@ def score(scorer, samples):
     return scorer.scores(scorer.features(samples))
 
 
-def test_inputs_equal_a_plain_reference():
-    powers = np.random.default_rng(0).lognormal(-8, 2, (200, FRONT_END.columns)).astype(np.float32)
-    powers[20:50] = 0
-    _, sharp = FRONT_END.network_inputs(powers)
-    for row in (0, 30, 60, 199):
-        past = powers[max(0, row + 1 - FRONT_END.memory) : row + 1].astype(float)
-        past = past[past.any(1)]
-        floor = FRONT_END.floor * np.mean((past[:, :384].sum(1) / 6) ** 0.25) ** 4
-        timbre = np.log1p(powers[row, 384:] / floor) / 4
-        usual = np.log1p(np.mean(past[:, 384:] ** 0.25, 0) ** 4 / floor) / 4
-        np.testing.assert_allclose(sharp[:, row], [timbre - 2, timbre - usual], atol=1e-4)
+@pytest.mark.parametrize(("quick", "sharp", "steps", "memory"), [(64, 128, 6, 128), (19, 3, 2, 1), (1, 33, 1, 8)])
+def test_inputs_equal_a_plain_reference(every_instruction_set, quick, sharp, steps, memory):
+    spectra = {
+        "quick": replace(FRONT_END.quick, bands=quick),
+        "sharp": replace(FRONT_END.sharp, bands=sharp),
+    }
+    front_end = replace(FRONT_END, steps=steps, memory=memory, **spectra)
+    powers = np.random.default_rng(0).lognormal(-8, 2, (200, front_end.columns)).astype(np.float32)
+    powers[20:22] = powers[40:55] = 0
+    parts = np.split(powers.astype(float), [steps * quick], 1)
+    parts = parts[0].reshape(200, steps, -1), parts[1][:, None]
+    for planes, part in zip(front_end.network_inputs(powers), parts, strict=True):
+        for row in (0, 19, 22, 60, 199):
+            past = [past for past in range(max(0, row + 1 - memory), row + 1) if powers[past].any()]
+            floor = front_end.floor * np.mean(parts[0][past].mean(1).sum(1) ** 0.25) ** 4
+            timbre = np.log1p(part[row] / floor) / 4
+            usual = np.log1p(np.mean(part[past].mean(1) ** 0.25, 0) ** 4 / floor) / 4
+            np.testing.assert_allclose(planes.reshape(2, *part.shape)[:, row], [timbre - 2, timbre - usual], atol=1e-4)
 
 
 def test_a_tone_lands_in_the_columns_of_its_frequency_and_transposes():
@@ -54,16 +61,16 @@ def test_the_graph_computes_what_torch_does_and_reaches_as_far_as_it_says():
     torch.manual_seed(0)
     network = ConvNet(3, 4, 8, 16)
     torch.nn.init.normal_(network.sounds.weight, std=0.1)
-    quick, sharp = torch.randn(1, 2, 64, 6 * 300), torch.randn(1, 2, 128, 300)
+    quick, sharp = torch.randn(1, 2, 6 * 300, 64), torch.randn(1, 2, 300, 128)
     for _ in range(20):
         network(quick, sharp)  # moves the statistics of the batch normalisation
     inner = network.eval()(quick.requires_grad_(), sharp.requires_grad_())
-    inputs = (planes.detach()[0].transpose(1, 2).numpy() for planes in (quick, sharp))
+    inputs = (planes.detach()[0].numpy() for planes in (quick, sharp))
     found = Runtime(to_onnx(network, FRONT_END)).run(["inner", "sounds"], *inputs)
     for got, wanted in zip(found, (inner, network.sounds(inner)), strict=True):
-        np.testing.assert_allclose(got, wanted[0, :, 0].T.detach(), atol=1e-4)
-    inner[..., 200].sum().backward()
-    used = np.flatnonzero(quick.grad.abs().sum((0, 1, 2))) // 6
+        np.testing.assert_allclose(got, wanted[0, :, :, 0].T.detach(), atol=1e-4)
+    inner[:, :, 200].sum().backward()
+    used = np.flatnonzero(quick.grad.abs().sum((0, 1, 3))) // 6
     assert (200 - used.min(), used.max() - 200) == REACH
 
 

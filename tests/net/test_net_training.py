@@ -14,6 +14,7 @@ from kae.training.network import eight_bits
 from kae.training.network.examples import make_batch
 from kae.training.network.fitting import fit_weights, scorer_of
 from kae.training.network.learner import Learner
+from kae.training.network.lessons import Lessons
 from kae.training.network.optimiser import orthogonalise
 
 BRIEF = {"steps": 4, "checkpoint_steps": 2, "variants": 2, "batch": 1, "sample_rows": 1}
@@ -47,6 +48,14 @@ def test_an_interrupted_run_resumes_to_the_same_network(bank, tmp_path, monkeypa
     resumed = fit_weights(bank(**BRIEF), tmp_path / "broken").state_dict()
     assert all(torch.equal(resumed[name], value) for name, value in unbroken.items())
     assert len(taken) == 4 + 2
+
+
+def test_the_lessons_are_the_same_with_any_number_of_workers_and_from_any_step(bank):
+    alone, shared = (Lessons(bank(steps=16, repeats=2, batch=2, workers=workers)) for workers in (0, 2))
+    whole = list(alone.course(0))
+    for one, other in zip(whole[5:], shared.course(5), strict=True):
+        assert all(map(torch.equal, one[:-1], other[:-1]))
+    assert torch.equal(whole[0].targets, whole[13].targets) and not torch.equal(whole[0].targets, whole[1].targets)
 
 
 def test_training_continues_from_a_stored_network_in_eight_bits_whatever_the_order_of_its_sounds(
@@ -83,7 +92,7 @@ def test_wrong_names_are_explained(bank, changes, complaint):
 
 def test_eight_bits_are_kept_only_if_they_agree(bank, scorer, final_scorer, monkeypatch):
     operators = Counter(node.op_type for node in onnx.load_model_from_string(final_scorer.encoder.graph).graph.node)
-    assert (operators["QLinearConv"], operators["Conv"], operators["Pad"]) == (14, 4, 0)
+    assert (operators["QLinearConv"], operators["Conv"], operators["Pad"]) == (15, 0, 0)
     monkeypatch.setattr(eight_bits, "LEAST_AGREEMENT", 1.01)
     batch = make_batch(bank(), 2, np.random.default_rng(0))
     assert eight_bits.in_eight_bits(scorer.encoder.graph, batch, batch) == scorer.encoder.graph

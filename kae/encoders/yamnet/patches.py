@@ -33,14 +33,17 @@ class PatchListener:
         wanted = np.delete(np.arange(len(powers)), skipped)
         embeddings, logits = (np.empty((len(powers), columns), np.float32) for columns in OUTPUT_COLUMNS)
         for some in np.split(wanted, range(PATCHES_AT_ONCE, len(wanted), PATCHES_AT_ONCE)):
-            magnitudes = np.sqrt(powers[some] / levels[some, None, None]).reshape(-1, PATCH_FRAMES, BANDS)
-            embeddings[some], logits[some] = self.hear_spectra(np.log(magnitudes * self._band_gains + LOG_FLOOR))
+            embeddings[some], logits[some] = self.hear_spectra(self.spectra(powers[some], levels[some, None, None]))
         for values in (embeddings, logits):
             values[skipped] = (values[skipped - 1] + values[skipped + 1]) / 2
         return embeddings, logits
 
+    def spectra(self, powers: Floats, levels: Floats) -> Floats:
+        """YAMNet's own log mel spectra as [patch, frame, band], from quick band powers."""
+        return np.log(np.sqrt(powers / levels).reshape(-1, PATCH_FRAMES, BANDS) * self._band_gains + LOG_FLOOR)
+
     def hear_spectra(self, patches: Floats) -> list[Floats]:
-        """The same from YAMNet's own log mel spectra, as [patch, frame, band]."""
+        """The embeddings and the logits."""
         return self._runtime.run(["embeddings", "logits"], as_float32(patches))
 
 

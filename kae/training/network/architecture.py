@@ -11,7 +11,7 @@ from kae.encoders.yamnet.patches import OUTPUT_COLUMNS
 
 # Rows that each temporal layer looks back and ahead; its three taps are evenly spaced between them.
 TEMPORAL_REACH = ((1, 1), (2, 2), (4, 4), (13, 3), (32, 0), (64, 0))
-SPECTRAL_REACH = 3
+SPECTRAL_REACH = 2
 REACH = (
     SPECTRAL_REACH + sum(back for back, _ in TEMPORAL_REACH),
     SPECTRAL_REACH + sum(ahead for _, ahead in TEMPORAL_REACH),
@@ -21,17 +21,30 @@ Pair = tuple[int, int]
 
 
 class Layer(nn.Module):
-    """Convolution, batch normalisation and ReLU on [batch, channel, band, time]."""
+    """Convolution, batch normalisation and ReLU on [batch, channel, time, band]."""
 
     def __init__(
         self, inputs: int, outputs: int, kernel: Pair, stride: Pair = (1, 1), padding: Pair = (0, 0), dilation: int = 1
     ) -> None:
         super().__init__()
-        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, padding, (1, dilation), bias=False)
+        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, padding, (dilation, 1), bias=False)
         self.norm = nn.BatchNorm2d(outputs)
 
     def forward(self, planes: Tensor) -> Tensor:
         return torch.relu_(self.norm(self.conv(planes)))
+
+
+class Folding(nn.Module):
+    """Makes channels of neighbouring bands, since a convolution over two channels is slow in 8 bits."""
+
+    def __init__(self, bands: int) -> None:
+        super().__init__()
+        self.bands = bands
+
+    def forward(self, planes: Tensor) -> Tensor:
+        batch, count, _, bands = planes.shape
+        folded = planes.reshape(batch, count, -1, self.bands).transpose(1, 2)
+        return folded.reshape(batch, -1, bands // self.bands, count * self.bands).permute(0, 3, 1, 2)
 
 
 class ConvNet(nn.Module):
@@ -39,23 +52,22 @@ class ConvNet(nn.Module):
         self, sounds: int, kinds: int, channels: int, width: int, dropout: float = 0.0, taught: bool = False
     ) -> None:
         super().__init__()
-        half = channels // 2
         self.quick = nn.Sequential(
-            Layer(2, channels, (4, 5), (2, 3), (1, 1)),
-            Layer(channels, channels, (3, 4), (2, 2), (1, 1)),
-            Layer(channels, channels, (3, 3), (1, 1), (1, 1)),
-            Layer(channels, 2 * channels, (3, 3), (2, 1), (1, 1)),
-            Layer(2 * channels, width, (NetworkFrontEnd.quick.bands // 8, 1)),
+            Folding(4),
+            Layer(8, 3 * channels // 2, (5, 3), (3, 1), (1, 1)),
+            Layer(3 * channels // 2, 2 * channels, (2, 3), (2, 2), (0, 1)),
+            Layer(2 * channels, 2 * channels, (3, 3), (1, 1), (1, 1)),
+            Layer(2 * channels, width, (1, NetworkFrontEnd.quick.bands // 8)),
         )
         self.sharp = nn.Sequential(
-            Layer(2, half, (6, 3), (2, 1), (2, 1)),
-            Layer(half, half, (4, 1), (2, 1), (1, 0)),
-            Layer(half, channels, (4, 1), (2, 1), (1, 0)),
-            Layer(channels, channels, (4, 1), (4, 1)),
-            Layer(channels, width, (NetworkFrontEnd.sharp.bands // 32, 1)),
+            Folding(4),
+            Layer(8, channels, (3, 3), (1, 1), (1, 1)),
+            Layer(channels, 2 * channels, (1, 4), (1, 4)),
+            Layer(2 * channels, 2 * channels, (1, 2), (1, 2)),
+            Layer(2 * channels, width, (1, NetworkFrontEnd.sharp.bands // 32)),
         )
         self.temporal = nn.ModuleList(
-            Layer(width, width, (1, 3), dilation=(back + ahead) // 2) for back, ahead in TEMPORAL_REACH
+            Layer(width, width, (3, 1), dilation=(back + ahead) // 2) for back, ahead in TEMPORAL_REACH
         )
         self.dropout = dropout
         self.sounds = nn.Conv2d(width, sounds, 1)
@@ -70,10 +82,10 @@ class ConvNet(nn.Module):
                 nn.init.zeros_(parameter)
 
     def forward(self, quick: Tensor, sharp: Tensor) -> Tensor:
-        """The inner activations as [batch, width, 1, row], from the inputs as [batch, 2, band, time]."""
+        """The inner activations as [batch, width, row, 1], from the inputs as [batch, 2, time, band]."""
         inner = self._drop(self.quick(quick)) + self._drop(self.sharp(sharp))
         for layer, reach in zip(self.temporal, TEMPORAL_REACH, strict=True):
-            inner = inner + self._drop(layer(nn.functional.pad(inner, reach)))
+            inner = inner + self._drop(layer(nn.functional.pad(inner, (0, 0, *reach))))
         return inner
 
     def _drop(self, planes: Tensor) -> Tensor:

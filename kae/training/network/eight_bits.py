@@ -42,24 +42,16 @@ def _quantise(graph: bytes, calibration: Batch) -> bytes:
         plain, folded, quantised = (Path(scratch, f"{name}.onnx") for name in ("plain", "folded", "quantised"))
         plain.write_bytes(graph)
         quantization.quant_pre_process(plain, folded, skip_symbolic_shape=True)
-        model = onnx.load(folded).graph
-        nodes, shapes = model.node, {weight.name: list(weight.dims) for weight in model.initializer}
-        kept = [node for node in nodes if node.op_type == "Conv" and _is_better_in_floats(*shapes[node.input[1]])]
-        kept += [node for node in nodes if any(node.input[0] in conv.output for conv in kept)]
+        head = [node.name for node in onnx.load(folded).graph.node if "sounds" in node.output]
         quantization.quantize_static(
             folded,
             quantised,
             _CalibrationInputs(calibration),
             quant_format=quantization.QuantFormat.QOperator,
             op_types_to_quantize=["Conv", "Add", "Relu"],
-            nodes_to_exclude=[node.name for node in kept],
+            nodes_to_exclude=head,
             per_channel=True,
             reduce_range=True,  # without it, sums overflow on x86 processors that lack VNNI
             activation_type=quantization.QuantType.QUInt8,
         )
         return quantised.read_bytes()
-
-
-def _is_better_in_floats(outputs: int, inputs: int, bands: int, steps: int) -> bool:
-    """The first layers have only two input planes and are faster in floats; the heads cost next to nothing."""
-    return inputs == 2 or bands == steps == 1

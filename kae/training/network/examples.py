@@ -10,7 +10,6 @@ from kae.arrays import Bools, Floats, Ints
 from kae.augment.augmenter import Augmenter
 from kae.augment.transforms import decibels
 from kae.encoders.pretrained import SPEECH
-from kae.encoders.spectra import NetworkFrontEnd
 from kae.training.network.bank import UNLABELLED, Bank, Pool, Variant
 
 ROWS = 192
@@ -20,22 +19,25 @@ OPENING_CHANCE = 0.5  # the example is the start of a recording
 ALONE_CHANCE = 0.2  # an opening has no background
 LATE_START_CHANCE = 0.25  # an opening's background starts, or fades in, after digital silence
 ALONE_GAP = 25  # rows of silence, at most, around a clip with no background
-LASTING_CHANCE = 0.3  # one effect goes on, or comes again, all through the example
+LASTING_CHANCE = 0.35  # one effect goes on, or comes again, all through the example
 UNLABELLED_CHANCE = 0.2  # a background or a distractor is audio without labels
 NO_EFFECT_CHANCE = 0.15
 OVERLAP_CHANCE = 0.2  # a second row of effects lies over the first
-COVER_CHANCE = 0.3  # speech or music lies over the effects
+COVER_CHANCE = 0.35  # speech or music lies over the effects
 COVER_DB = (-6.0, 13.0)
-SPEECH_COVER_CHANCE = 0.5  # it is speech, if there is any, and else any of those
-OVER_LASTING_CHANCE = 0.6
-OVER_LASTING_DB = (-7.0, 8.0)
-STEADY_CHANCE = 0.5  # the lasting effect is one of the steady ones
+SPEECH_COVER_CHANCE = 0.6  # it is speech, if there is any, and else any of those
+OVER_LASTING_CHANCE = 0.65
+OVER_LASTING_DB = (-7.0, 7.0)
+STEADY_CHANCE = 0.6  # the lasting effect is one of the steady ones
+SUDDEN_CHANCE = 0.6  # what lies over it is one of the sudden ones
+WARPED_CHANCE = 0.18  # the example is of warped clips, which only the teacher can judge
+AUDIBLE_SHARE = 0.04  # of a row's power; the teacher's opinion of a fainter part counts for less
 # Each example draws its share of distractors from these: effects come in scenes, with other sounds between.
 DISTRACTOR_SHARES = (0.08, 0.08, 0.08, 0.08, 0.7)
 BURST_CHANCE = 0.3  # a distractor is cut from a background
 GROUP_CHANCE = 0.7
 BLEND_CHANCE = 0.3  # a second clip of the same sound is laid over the first
-DRIFT_CHANCE, CONTRAST_CHANCE, TRANSPOSITION_CHANCE = 0.5, 0.3, 0.5
+DRIFT_CHANCE, CONTRAST_CHANCE = 0.5, 0.3
 COMPRESSION_CHANCE, CODEC_CHANCE = 0.3, 0.2
 EQUALISER_DB = 5.0
 
@@ -49,6 +51,8 @@ class Batch:
     unlabelled: Bools  # [example, row]: whether any other sound may be there too
     recorded: Bools  # [example, row]: whether a recording is heard, and not synthesis alone
     kinds: Ints  # [example, row]: that of the loudest clip
+    opinions: Floats  # [example, row, sound]: the most that the teacher hears in any one part
+    warped: Bools  # [example]: its labels say nothing
 
 
 def make_batch(
@@ -58,15 +62,6 @@ def make_batch(
         _SpectralMixer(bank, rng, share).finish() for share in rng.choice(distractor_shares or DISTRACTOR_SHARES, size)
     ]
     return Batch(*(np.stack(part) for part in zip(*examples, strict=True)))
-
-
-def transposed(batch: Batch, front_end: NetworkFrontEnd, rng: np.random.Generator) -> Batch:
-    """Some of the examples at another pitch. Their powers stay as they are, since a teacher mishears doubled bands."""
-    quick, sharp = batch.quick.copy(), batch.sharp.copy()
-    for example in np.flatnonzero(rng.random(len(quick)) < TRANSPOSITION_CHANCE):
-        for planes, bands in zip((quick, sharp), front_end.transposition(1.2 ** rng.uniform(-1, 1)), strict=True):
-            planes[example] = planes[example].take(bands, -1)
-    return replace(batch, quick=quick, sharp=sharp)
 
 
 def _power(level_db: float) -> float:
@@ -87,22 +82,36 @@ class _SpectralMixer(Augmenter):
         self.sounds = np.zeros((self.rows, len(bank.sounds) + 1), bool)  # the last column is UNLABELLED
         self.recorded = np.zeros(self.rows, bool)
         self.kinds, self.loudest = np.zeros(self.rows, np.int64), np.zeros(self.rows)
-        if self.chance(LASTING_CHANCE):
+        self.parts: list[tuple[slice, Floats, Floats]] = []  # the rows of each, its power and the teacher's opinions
+        self.warped = bool(bank.warped) and self.chance(WARPED_CHANCE)
+        if self.warped:
+            self._lay_warped()
+        elif self.chance(LASTING_CHANCE):
             self._lay_lasting()
         elif (self.opening and self.chance(ALONE_CHANCE)) or not self.beds:
             self._lay_foreground(0 if self.chance(0.7) else int(rng.integers(ALONE_GAP)), (0, 10), ALONE_GAP)
         else:
             self._lay_scene()
 
+    def _lay_warped(self) -> None:
+        for _ in range(self.pick((1, 1, 2))):
+            variant, is_one_source, row = self._draw(self.bank.warped), self.chance(0.6), 0
+            level, gap = _power(self.rng.uniform(-10, 0)), self.pick((0, 0, 6, 30))
+            while row < self.rows:
+                row = self._lay_clip(variant, row, level * _power(self.rng.normal(0, 3)))
+                row += int(self.rng.integers(gap + 1))
+                variant = variant if is_one_source else self._draw(self.bank.warped)
+        if self.beds and self.chance(0.7):
+            self._lay_background(_power(self.rng.uniform(-35, -5)))
+
     def _lay_scene(self) -> None:
         self._lay_background(1.0)
         if self.opening and self.chance(LATE_START_CHANCE):
             start, fade = self.rng.integers(1, 35), self.pick((1, 1, 5, 25))
-            self.powers *= np.clip((np.arange(self.rows) + 1 - start) / fade, 0, 1)[:, None] ** 2
-            self.sounds[:start] = False
+            self._fade(np.clip((np.arange(self.rows) + 1 - start) / fade, 0, 1) ** 2)
         if self.chance(NO_EFFECT_CHANCE):
             end = self.rng.integers(ROWS // 2, ROWS) if self.opening else self.rows
-            self.powers[end:], self.sounds[end:] = 0, False
+            self._fade(np.arange(self.rows) < end)
             return
         low, high = self.bank.settings.snr_db if self.chance(0.8) else self.pick(((15, 25), (25, 40), (-10, 0)))
         for _ in range(1 + self.chance(OVERLAP_CHANCE)):
@@ -110,9 +119,14 @@ class _SpectralMixer(Augmenter):
         if self.chance(COVER_CHANCE):
             self._lay_cover(_power((low + high) / 2))
 
+    def _fade(self, gains: Floats | Bools) -> None:
+        self.powers *= gains[:, None]
+        self.sounds[gains == 0] = False
+        self.parts = [(rows, levels * gains[rows], opinions) for rows, levels, opinions in self.parts]
+
     def _lay_lasting(self) -> None:
         """One sound from the start, as real recordings mostly hold it: a steady one unbroken, a short one repeated."""
-        steady = self.bank.settings.steady
+        steady, sudden = self.bank.settings.steady, self.bank.settings.sudden
         pools = self._pools(steady) if steady and self.chance(STEADY_CHANCE) else self._scene()
         pool, row = self.pick(pools), 0 if self.chance(0.7) else int(self.rng.integers(60))
         variant, is_one_source, gap = self._draw(pool), self.chance(0.6), self.pick((0, 0, 6, 30))
@@ -124,7 +138,8 @@ class _SpectralMixer(Augmenter):
         if self.beds and self.chance(0.75):
             self._lay_background(_power(self.rng.uniform(-35, -5)))
         if self.chance(OVER_LASTING_CHANCE):
-            self._lay_foreground(int(self.rng.integers(self.rows - 40)), OVER_LASTING_DB, 15)
+            over = self._pools(sudden) if sudden and self.chance(SUDDEN_CHANCE) else None
+            self._lay_foreground(int(self.rng.integers(self.rows - 40)), OVER_LASTING_DB, 15, over)
         if self.chance(COVER_CHANCE):
             self._lay_cover(1.0)
 
@@ -149,13 +164,23 @@ class _SpectralMixer(Augmenter):
             gains /= 1 + (self.between(30, 450) / hertz) ** self.rng.uniform(2, 6)
         return gains
 
-    def _add(self, row: int, powers: Floats) -> None:
+    def _add(self, row: int, powers: Floats, source: Variant, skipped: int = 0) -> None:
         """Plain sums of powers would be smoother than any real mixture, which a network notices."""
         mixed, terms = self.powers[row : row + len(powers)], self.bank.cross_terms
         first = self.rng.integers(len(terms) - len(powers))
         interference = np.sqrt(mixed * powers) * terms[first : first + len(powers)]
         mixed += powers
         mixed += interference
+        if source.opinions is not None:
+            opinions = source.opinions[skipped : skipped + len(powers)]
+            self.parts.append((slice(row, row + len(powers)), self.front_end.row_powers(powers), opinions))
+
+    def _opinions(self) -> Floats:
+        heard = np.zeros((self.rows, len(self.bank.sounds)), np.float32)
+        audible = AUDIBLE_SHARE * self.front_end.row_powers(self.powers) + 1e-3
+        for rows, levels, opinions in self.parts:
+            np.maximum(heard[rows], opinions * np.minimum(1, levels / audible[rows])[:, None], out=heard[rows])
+        return heard
 
     def _lay_background(self, level: float) -> None:
         unlabelled = self.bank.unlabelled and self.chance(UNLABELLED_CHANCE)
@@ -178,15 +203,17 @@ class _SpectralMixer(Augmenter):
             variant = self._distort(self._draw(pool))
             first = self.rng.integers(len(variant.powers) // 2 + 1) if row == 0 and not self.opening else 0
             piece = variant.powers[first : first + end - row]
-            self._add(row, piece * (self._colour(variant) * own_level))
+            self._add(row, piece * (self._colour(variant) * own_level), variant, int(first))
             self.sounds[row : row + len(piece), variant.sound] = True
             self.recorded[row : row + len(piece)] |= variant.is_recorded
             row += len(piece)
             if self.chance(0.3):
                 pool, own_level = self.pick(pools), level * _power(self.rng.normal(0, 4))
 
-    def _lay_foreground(self, row: int, levels_db: tuple[float, float], least_gap: int = 4) -> None:
-        pools = self._scene()
+    def _lay_foreground(
+        self, row: int, levels_db: tuple[float, float], least_gap: int = 4, pools: Sequence[Pool] | None = None
+    ) -> None:
+        pools = pools or self._scene()
         while row < self.rows:
             level = _power(self.rng.uniform(*levels_db))
             if self.chance(self.distractor_share) and self.beds:
@@ -218,7 +245,8 @@ class _SpectralMixer(Augmenter):
         bed = self._draw(self.pick(beds or self.bank.beds[-1:]))
         first = self.rng.integers(len(bed.powers) // 2 + 1)
         part = slice(first, first + self.rng.integers(15, 130))
-        return replace(bed, powers=bed.powers[part], active=bed.active[part])
+        opinions = None if bed.opinions is None else bed.opinions[part]
+        return replace(bed, powers=bed.powers[part], active=bed.active[part], opinions=opinions)
 
     def _distort(self, variant: Variant) -> Variant:
         """At times let the level drift, or change the contrast of the spectrogram."""
@@ -241,11 +269,11 @@ class _SpectralMixer(Augmenter):
         start = row - sounding[0] + skip
         part = slice(skip, skip + self.rows - start)
         powers, active = variant.powers[part] * (self._colour(variant) * level), variant.active[part]
-        self._add(start, powers)
+        self._add(start, powers, variant, int(skip))
         if other:
             shared = min(len(powers), len(other.powers))
             gains = self._colour(other) * (level * _power(self.rng.uniform(-10, 0)))
-            self._add(start, other.powers[:shared] * gains * active[:shared, None])
+            self._add(start, other.powers[:shared] * gains * active[:shared, None], other)
         rows = start + np.flatnonzero(active)
         self.sounds[rows, variant.sound] = True
         self.recorded[rows] |= variant.is_recorded
@@ -261,8 +289,9 @@ class _SpectralMixer(Augmenter):
         gains = np.maximum(followed / threshold, 1) ** -self.rng.uniform(0.3, 0.9)
         self.powers *= (gains / gains.mean()).astype(np.float32)[:, None]
 
-    def finish(self) -> tuple[Floats, Floats, Floats, Bools, Bools, Bools, Ints]:
+    def finish(self) -> tuple[Floats, Floats, Floats, Bools, Bools, Bools, Ints, Floats, bool]:
         """Pass the mixture through a random channel, and give the network's inputs and targets."""
+        opinions = self._opinions()[-ROWS:]
         self.powers *= self._band_limit(0.15, 0.25).astype(np.float32)
         if self.chance(0.25):
             hiss = self.rng.standard_exponential(self.powers.shape, np.float32)
@@ -277,4 +306,5 @@ class _SpectralMixer(Augmenter):
         # The last background stands for the lack of the others.
         sounds[:, -2] = ~sounds[:, len(self.bank.effects) : -2].any(1)
         inputs = self.powers[-ROWS:], quick[:, -ROWS * steps :], sharp[:, -ROWS:]
-        return *inputs, sounds[:, :UNLABELLED], sounds[:, UNLABELLED], self.recorded[-ROWS:], self.kinds[-ROWS:]
+        labels = sounds[:, :UNLABELLED], sounds[:, UNLABELLED], self.recorded[-ROWS:], self.kinds[-ROWS:]
+        return *inputs, *labels, opinions, self.warped

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from typing import cast
 
 import torch
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
@@ -21,13 +22,14 @@ class _ByRow(nn.Module):
     def __init__(self, network: ConvNet) -> None:
         super().__init__()
         self.network = network
+        # As a product of matrices, it stays in floats when the convolutions turn to 8 bits, and can be blended.
+        self.sound_weights = nn.Parameter(network.sounds.weight.flatten(1).T.contiguous())
+        self.sound_biases = nn.Parameter(cast(Tensor, network.sounds.bias).clone())
 
     def forward(self, quick: Tensor, sharp: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        planes = self.network(quick.transpose(2, 3), sharp.transpose(2, 3))
-        inner, sounds, kinds = (
-            each.permute(0, 2, 3, 1) for each in (planes, self.network.sounds(planes), self.network.kinds(planes))
-        )
-        return inner, sounds, kinds.log_softmax(-1)
+        planes = self.network(quick, sharp)
+        inner, kinds = (each.permute(0, 3, 2, 1) for each in (planes, self.network.kinds(planes)))
+        return inner, inner @ self.sound_weights + self.sound_biases, kinds.log_softmax(-1)
 
 
 def to_onnx(network: ConvNet, front_end: NetworkFrontEnd) -> bytes:

@@ -72,7 +72,7 @@ def _torch_state(settings: NetSettings) -> Iterator[None]:
     threads = torch.get_num_threads()
     torch.set_num_threads(settings.threads)
     try:
-        with torch.random.fork_rng():
+        with torch.random.fork_rng(), torch.backends.cudnn.flags(enabled=True, benchmark=True):
             torch.manual_seed(settings.seed)
             yield
     finally:
@@ -112,10 +112,10 @@ def _learn(learner: Learner, bank: Bank, checkpoint: Path) -> None:
             torch.manual_seed(int(np.random.default_rng([settings.seed, 4, step]).integers(1 << 62)))
             pace = min((step + 1) / min(WARM_UP_STEPS, steps / 5), 1, (1 - step / steps) / DECAY_SHARE)
             losses.append(learner.step(lesson, settings.learning_rate * pace))
-            if not np.isfinite(losses[-1]):
-                raise KaeError(f"training diverged at step {step + 1}; lower the network's learning_rate")
             if (step + 1) % settings.checkpoint_steps == 0 or step + 1 == steps:
+                if not np.isfinite(loss := float(torch.stack(losses).mean())):
+                    raise KaeError(f"training diverged by step {step + 1}; lower the network's learning_rate")
                 learner.save(checkpoint, step + 1)
-                log.info("step %d of %d: loss %.3f", step + 1, steps, np.mean(losses))
+                log.info("step %d of %d: loss %.3f", step + 1, steps, loss)
                 losses.clear()
             advance(1)

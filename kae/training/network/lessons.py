@@ -1,105 +1,98 @@
 """What the network is to say of a batch: its labels and, where there is a teacher, what that hears in it."""
 
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import chain, islice
-from pathlib import Path
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from kae.arrays import Floats, as_float32, sigmoid
-from kae.errors import check_known
 from kae.training.network.bank import Bank
-from kae.training.network.examples import Batch, make_batch, transposed
+from kae.training.network.examples import make_batch
+from kae.training.network.hardware import device, made_in_order, precision
 
-# The teacher's probabilities are low even for plain sounds, so its logits are raised and steepened to serve as labels.
-TEACHER_SHIFT, TEACHER_STEEPNESS = 0.5, 1.5
 TEACHER_LABEL_WEIGHT = 0.5
-LESSONS_AHEAD, REPEAT_AFTER = 6, 6
+LESSONS_AHEAD, REPEAT_AFTER = 4, 6
+TRANSPOSITION_CHANCE, WIDEST_TRANSPOSITION = 0.5, 1.2
+UNKNOWN_KIND = -100  # which torch's cross entropy skips
 
 
-class Taught(NamedTuple):
-    opinions: Floats  # [example, row, sound]: probabilities
-    embeddings: Floats  # [example, patch, column]
-    logits: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class Lesson:
-    batch: Batch
-    targets: Floats  # [example, row, sound]: probabilities
-    weights: Floats
-    taught: Taught | None = None
+class Lesson(NamedTuple):
+    quick: Tensor  # [example, 2, time, band]
+    sharp: Tensor
+    kinds: Tensor  # [example, row]
+    targets: Tensor  # [example, row, sound]: probabilities
+    weights: Tensor
+    # Of the teacher: probabilities like the targets, then its embeddings and its logits as [example, patch, column].
+    taught: tuple[Tensor, ...] = ()
 
 
 class Lessons:
     def __init__(self, bank: Bank) -> None:
-        self.bank, self.teacher, settings = bank, None, bank.settings
-        self._emphasis = as_float32([settings.emphasis.get(sound, 1) for sound in bank.sounds])
-        if not settings.teacher:
-            return
-        from kae.training.network.teacher import Teacher
-
-        self.teacher = Teacher(Path(settings.teacher), bank.front_end)
-        classes = self.teacher.classes
-        check_known(
-            "the network's settings", "class of the teacher", chain(*settings.teacher_classes.values()), classes
-        )
-        self._columns = {
-            bank.sounds.index(sound): list(map(classes.index, names))
-            for sound, names in settings.teacher_classes.items()
-        }
-        self._incidental = np.isin(bank.sounds, settings.incidental)
+        self.bank, settings, self._type = bank, bank.settings, precision()
+        self._emphasis = torch.tensor([settings.emphasis.get(sound, 1.0) for sound in bank.sounds], device=device())
+        self._incidental = torch.tensor([sound in settings.incidental for sound in bank.sounds], device=device())
+        ratios = WIDEST_TRANSPOSITION ** np.linspace(-1, 1, 101)
+        orders = zip(*map(bank.front_end.transposition, ratios), strict=True)
+        self._band_orders = [torch.tensor(np.array(bands), device=device()) for bands in orders]
 
     def course(self, first: int) -> Generator[Lesson, None, None]:
-        """From step `first` on. Each lesson is seeded by its step, so a resumed run equals an unbroken one.
+        """From step `first` on. Each lesson is seeded by its step, so a resumed run equals an unbroken one."""
+        settings, lessons = self.bank.settings, dict[int, Lesson]()
+        spread = (settings.repeats - 1) * REPEAT_AFTER
+        coming = self._ahead(range(first // settings.repeats, settings.steps // settings.repeats + spread + 1))
+        for step in range(first, settings.steps):
+            turn, repeat = divmod(step, settings.repeats)
+            while turn + spread not in lessons:
+                lessons.update([next(coming)])
+            lessons.pop(turn - 1, None)
+            rng = np.random.default_rng([settings.seed, 5, step])
+            yield self.transposed(lessons[turn + spread - repeat * REPEAT_AFTER], rng)
 
-        A second thread makes them ahead, while the network learns.
-        """
-        settings = self.bank.settings
-
-        @lru_cache(4 * REPEAT_AFTER)
-        def numbered(number: int) -> Lesson:
-            return self.make(np.random.default_rng([settings.seed, 1, number]))
-
-        def of_step(step: int) -> Lesson:
-            lesson, rng = numbered(self._number(step)), np.random.default_rng([settings.seed, 5, step])
-            return replace(lesson, batch=transposed(lesson.batch, self.bank.front_end, rng))
-
-        with ThreadPoolExecutor(1) as pool:
-            ordered = (pool.submit(of_step, step) for step in range(first, settings.steps))
+    def _ahead(self, numbers: range) -> Iterator[tuple[int, Lesson]]:
+        """A second thread makes them, while the network learns."""
+        mixed = made_in_order(self.mixed, numbers, self.bank.settings.workers)
+        with ThreadPoolExecutor(1) as thread:
+            ordered = (thread.submit(lambda: self.lesson(next(mixed))) for _ in numbers)
             waiting = deque(islice(ordered, LESSONS_AHEAD))
-            while waiting:
-                yield waiting.popleft().result()
+            for number in numbers:
+                yield number, waiting.popleft().result()
                 waiting.extend(islice(ordered, 1))
 
-    def _number(self, step: int) -> int:
-        """The teacher takes about as long as a step, so each of its lessons comes twice, at two pitches."""
-        if not self.teacher:
-            return step
-        number, is_repeat = divmod(step, 2)
-        return number + (0 if is_repeat else REPEAT_AFTER)
+    def mixed(self, number: int) -> dict[str, Tensor]:
+        """The part of the work that needs no GPU."""
+        settings, teacher = self.bank.settings, self.bank.teacher
+        batch = make_batch(self.bank, settings.batch, np.random.default_rng([settings.seed, 1, number]))
+        parts = {name: torch.from_numpy(part) for name, part in vars(batch).items() if name != "powers"}
+        if teacher:
+            parts["spectra"] = torch.from_numpy(np.concatenate([teacher.spectra(each) for each in batch.powers])).half()
+        return parts | {name: parts[name].to(self._type) for name in ("quick", "sharp", "opinions")}
 
-    def make(self, rng: np.random.Generator) -> Lesson:
-        batch = make_batch(self.bank, self.bank.settings.batch, rng)
-        labels = as_float32(batch.sounds)
-        if not self.teacher:
-            return Lesson(batch, labels, np.ones_like(labels) * self._emphasis)
-        embeddings, logits = map(np.stack, zip(*map(self.teacher.hear, batch.powers), strict=True))
-        heard = np.zeros((*logits.shape[:2], len(self.bank.sounds)), np.float32)
-        for sound, columns in self._columns.items():
-            heard[..., sound] = sigmoid(TEACHER_STEEPNESS * (logits[..., columns].max(-1) + TEACHER_SHIFT))
-        unsaid = ~batch.sounds & (batch.unlabelled[..., None] | (self._incidental & batch.recorded[..., None]))
-        opinions, weights = np.repeat(heard, self.teacher.patch_rows, 1), np.where(unsaid, TEACHER_LABEL_WEIGHT, 1)
+    def lesson(self, mixed: dict[str, Tensor]) -> Lesson:
+        parts = {name: part.to(device(), non_blocking=True) for name, part in mixed.items()}
+        inputs, sounds, teacher = (parts["quick"], parts["sharp"]), parts["sounds"], self.bank.teacher
+        if not teacher:
+            return Lesson(*inputs, parts["kinds"], sounds.float(), self._emphasis.expand(sounds.shape))
+        by_patch, *outputs = (each.unflatten(0, (len(sounds), -1)) for each in teacher.hear(parts["spectra"]))
+        opinions = torch.maximum(by_patch.repeat_interleave(teacher.patch_rows, 1), parts["opinions"])
+        recorded, warped = parts["recorded"][..., None], parts["warped"][:, None]
+        unsaid = ~sounds & (parts["unlabelled"][..., None] | (self._incidental & recorded))
+        weights = torch.where(unsaid, TEACHER_LABEL_WEIGHT, 1) * self._emphasis * ~warped[..., None]
         # To the teacher, plain noise is a waterfall.
-        opinions *= batch.sounds | batch.recorded[..., None] | ~self._incidental
-        return Lesson(
-            batch,
-            np.where(unsaid, opinions, labels),
-            as_float32(weights) * self._emphasis,
-            Taught(opinions, embeddings, logits),
+        opinions *= sounds | recorded | ~self._incidental
+        kinds, targets = parts["kinds"].masked_fill(warped, UNKNOWN_KIND), torch.where(unsaid, opinions, sounds)
+        return Lesson(*inputs, kinds, targets, weights, (opinions, *outputs))
+
+    def transposed(self, lesson: Lesson, rng: np.random.Generator) -> Lesson:
+        """Some of the examples at another pitch. The teacher heard them unchanged, for it mishears doubled bands."""
+        count, steps = len(lesson.quick), len(self._band_orders[0])
+        shifts = np.where(rng.random(count) < TRANSPOSITION_CHANCE, rng.integers(steps, size=count), steps // 2)
+        rows = torch.from_numpy(shifts).to(device(), non_blocking=True)
+        quick, sharp = (
+            planes.gather(3, bands[rows, None, None].expand_as(planes))
+            for planes, bands in zip((lesson.quick, lesson.sharp), self._band_orders, strict=True)
         )
+        return lesson._replace(quick=quick, sharp=sharp)

@@ -24,6 +24,8 @@ class NetSettings:
     weight_decay: NotNegative = 0.1
     dropout: ShareUnderOne = 0.1
     threads: Count = 1  # fixed, since the result depends on it
+    workers: Annotated[int, Meta(ge=0, le=256)] = 0  # processes that mix the examples; a GPU needs a dozen
+    repeats: Count = 1  # steps that learn from each batch, at other pitches
     checkpoint_steps: Count = 500
     sample_rows: Count = 12000  # of embeddings, kept in the model for adding sounds
     variants: Count = 400  # copies at other speeds and in other rooms, per sound
@@ -36,6 +38,7 @@ class NetSettings:
     # Effects that tend to follow each other.
     groups: tuple[tuple[str, ...], ...] = ()
     steady: tuple[str, ...] = ()  # effects that often last, with others over them
+    sudden: tuple[str, ...] = ()  # effects that often lie over those
     doubtful: str = ""  # pattern for the names of clips whose labels are set aside, so that the teacher judges them
     emphasis: dict[str, Positive] = field(default_factory=dict)  # the weight of a sound's errors, if it is not 1
     teacher: str = ""  # YAMNet's tflite file, whose outputs the network also learns
