@@ -7,7 +7,7 @@ import numpy as np
 
 from libc.math cimport INFINITY, expf
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport INT32_MAX, int8_t, int16_t, int32_t
+from libc.stdint cimport INT32_MAX, int8_t, int16_t, int32_t, uint16_t
 
 
 cdef extern from "search.h" nogil:
@@ -48,6 +48,13 @@ cdef extern from "search.h" nogil:
     ctypedef struct kae_tokens:
         float scale, beam
 
+    ctypedef struct kae_matrix:
+        const float *values
+        ptrdiff_t rows, columns, row_step, column_step
+
+    ctypedef struct kae_adamw:
+        float momentum, square_momentum, kept, pace
+
     ctypedef struct kae_kernels:
         const char *name
         int (*band_powers)(const kae_signal *, float *) noexcept nogil
@@ -59,6 +66,10 @@ cdef extern from "search.h" nogil:
                           double *) noexcept nogil
         void (*byte_dots)(const int8_t *, ptrdiff_t, int, const int16_t *, float, float *) noexcept nogil
         int (*network_planes)(const kae_levelling *, const float *, ptrdiff_t, float *, float *) noexcept nogil
+        int (*multiply)(const kae_matrix *, const kae_matrix *, const float *, float *) noexcept nogil
+        void (*noisy_rows)(const uint16_t *, ptrdiff_t, const int32_t *, ptrdiff_t, const float *, const float *,
+                           const float *, float *) noexcept nogil
+        void (*adamw_step)(const kae_adamw *, const float *, ptrdiff_t, float *, float *, float *) noexcept nogil
 
     ctypedef struct kae_search:
         const kae_kernels *kernels
@@ -293,6 +304,9 @@ def forward_backward(const float[:, ::1] scores not None, const int32_t[::1] sta
                                            &log_likelihood)
     checked(status)
     return posteriors, counts, log_likelihood
+
+
+include "learning.pxi"
 
 
 cdef class Rivalry:

@@ -5,11 +5,12 @@
 
 #include "classic.h"
 #include "dots.h"
+#include "learning.h"
 #include "mixture.h"
 #include "planes.h"
 #include "viterbi.h"
 
 const kae_kernels TABLE = {
     NAME, band_powers, classic_features, mixture_scores, best_gaussians, accumulate, follow_epsilons, viterbi_step,
-    byte_dots, network_planes,
+    byte_dots, network_planes, multiply, noisy_rows, adamw_step,
 };

@@ -61,7 +61,18 @@ typedef struct {
     int32_t *origin; /* [slots]; the emitting slot that each slot's best path last passed */
     float *spare;    /* [emitting slots] */
     float scale, beam;
+    int used; /* no path reaches an emitting slot from this one on */
 } kae_tokens;
+
+typedef struct {
+    const float *values;
+    ptrdiff_t rows, columns, row_step, column_step;
+} kae_matrix;
+
+typedef struct {
+    float momentum, square_momentum;
+    float kept, pace; /* what the decay leaves of a weight, and the learning rate */
+} kae_adamw;
 
 typedef struct {
     const char *name;
@@ -81,6 +92,13 @@ typedef struct {
     void (*byte_dots)(const int8_t *rows, ptrdiff_t count, int width, const int16_t *weights, float scale, float *out);
     /* Writes `quick` and `sharp` as [2][time][band]. */
     int (*network_planes)(const kae_levelling *how, const float *powers, ptrdiff_t rows, float *quick, float *sharp);
+    /* `biases`, one for each column, may be NULL. */
+    int (*multiply)(const kae_matrix *left, const kae_matrix *right, const float *biases, float *out);
+    /* Standardises the chosen rows, which are in half precision, and adds a row of noise to each. */
+    void (*noisy_rows)(const uint16_t *halves, ptrdiff_t width, const int32_t *chosen, ptrdiff_t count,
+                       const float *mean, const float *scale, const float *noise, float *out);
+    void (*adamw_step)(const kae_adamw *how, const float *slopes, ptrdiff_t count, float *means, float *squares,
+                       float *weights);
 } kae_kernels;
 
 /* The builds that this processor can run, fastest first; NULL past the last. */

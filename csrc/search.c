@@ -10,6 +10,16 @@ static int32_t *back_row(const kae_search *search, ptrdiff_t frame) {
     return search->back + (search->head + frame) * emitting_slots(search);
 }
 
+/* Only the last emitting group has slots to spare. */
+static int used_slots(const kae_graph *graph, int start_slot) {
+    int group = graph->emitting_groups - 1, places = 1;
+    if (start_slot / KAE_GROUP == group) places = start_slot % KAE_GROUP + 1;
+    for (ptrdiff_t row = graph->first_row[group]; row < graph->first_row[group + 1]; row++)
+        for (int place = places; place < KAE_GROUP; place++)
+            if (graph->weight[row * KAE_GROUP + place] > -INFINITY) places = place + 1;
+    return group * KAE_GROUP + places;
+}
+
 int kae_search_open(kae_search *search, int start_slot) {
     size_t slots = (size_t)search->graph.groups * KAE_GROUP, emitting = emitting_slots(search);
     kae_tokens *tokens = &search->tokens;
@@ -22,6 +32,8 @@ int kae_search_open(kae_search *search, int start_slot) {
         tokens->score[slot] = slot == (size_t)start_slot ? 0 : -INFINITY;
         tokens->origin[slot] = slot < emitting ? (int32_t)slot : 0;
     }
+    tokens->used = used_slots(&search->graph, start_slot);
+    search->until_check = search->interval;
     search->kernels->follow_epsilons(&search->graph, tokens);
     return KAE_OK;
 }
@@ -57,7 +69,7 @@ static void trace_back(const kae_search *search, ptrdiff_t count, int32_t slot, 
 
 static int32_t best_slot(const kae_search *search) {
     int32_t best = 0;
-    for (int32_t slot = 0; slot < emitting_slots(search); slot++)
+    for (int32_t slot = 0; slot < search->tokens.used; slot++)
         if (search->tokens.score[slot] > search->tokens.score[best]) best = slot;
     return best;
 }
@@ -87,7 +99,7 @@ static int32_t leader_of(int32_t *leader, int32_t slot) {
 /* Follows all survivors back until they meet. If they have not met within the delay, the best one decides,
  * and those that disagree with it are dropped, so that the whole path stays a path of the graph. */
 static ptrdiff_t decide_what_is_due(kae_search *search, int32_t *path) {
-    int emitting = emitting_slots(search), count = 0;
+    int emitting = search->tokens.used, count = 0;
     float *score = search->tokens.score;
     /* Line i began at slot begun[i] and has reached at[i]; lines that meet share a leader. */
     int32_t *at = search->scratch, *begun = at + emitting, *leader = begun + emitting, *visitor = leader + emitting;
@@ -130,7 +142,9 @@ ptrdiff_t kae_search_advance(kae_search *search, const float *scores, ptrdiff_t 
         int status = step(search, scores + t * columns);
         if (status) return status;
         /* Checks fall on fixed frames, so the path does not depend on how the scores were cut into blocks. */
-        if (++search->frames % search->interval == 0) decided += decide_what_is_due(search, path + decided);
+        if (--search->until_check) continue;
+        search->until_check = search->interval;
+        decided += decide_what_is_due(search, path + decided);
     }
     return decided;
 }

@@ -10,7 +10,8 @@ typedef struct {
     kae_tokens tokens;
     ptrdiff_t max_delay; /* frames that may stay undecided after a check */
     int interval;        /* frames between checks */
-    ptrdiff_t frames, pending;
+    int until_check;
+    ptrdiff_t pending;
     double score;  /* of the best path so far */
     int32_t *back; /* [capacity][emitting slots]; the pending frames' rows begin at `head` */
     ptrdiff_t capacity, head;

@@ -29,23 +29,20 @@ static void follow_epsilons(const kae_graph *graph, kae_tokens *tokens) {
 static float viterbi_step(const kae_graph *graph, kae_tokens *tokens, const float *scores, int32_t *back) {
     int emitting = graph->emitting_groups * KAE_GROUP;
     for (int group = 0; group < graph->emitting_groups; group++) relax(graph, tokens, group, tokens->spare, back);
-    vec top = splat(-INFINITY);
-    for (int slot = 0; slot < emitting; slot += LANES) {
-        vec acoustic = {0};
-#pragma GCC unroll 16
-        for (int lane = 0; lane < LANES; lane++) acoustic[lane] = scores[graph->column[slot + lane]];
-        vec total = load(tokens->spare + slot) + acoustic * tokens->scale;
-        memcpy(tokens->spare + slot, &total, sizeof total);
-        top = vmax(total, top);
+    /* Plain loops over the slots in use, which for a small lane are far fewer than a group. */
+    const int used = tokens->used;
+    const int32_t *column = graph->column;
+    float *restrict total = tokens->spare, *score = tokens->score;
+    float best = -INFINITY, scale = tokens->scale, beam = tokens->beam;
+#pragma omp simd reduction(max : best)
+    for (int slot = 0; slot < used; slot++) {
+        total[slot] += scores[column[slot]] * scale;
+        best = total[slot] > best ? total[slot] : best;
     }
-    float best = top[0];
-    for (int lane = 1; lane < LANES; lane++) best = top[lane] > best ? top[lane] : best;
-    for (int slot = 0; slot < emitting; slot += LANES) {
-        vec behind = load(tokens->spare + slot) - best;
-        behind = choose(behind >= -tokens->beam, behind, splat(-INFINITY));
-        memcpy(tokens->score + slot, &behind, sizeof behind);
-    }
-    for (int slot = emitting; slot < graph->groups * KAE_GROUP; slot++) tokens->score[slot] = -INFINITY;
+#pragma omp simd
+    for (int slot = 0; slot < used; slot++) score[slot] = total[slot] - best >= -beam ? total[slot] - best : -INFINITY;
+    const vec none = splat(-INFINITY);
+    for (int slot = emitting; slot < graph->groups * KAE_GROUP; slot += LANES) memcpy(score + slot, &none, sizeof none);
     follow_epsilons(graph, tokens);
     return best;
 }

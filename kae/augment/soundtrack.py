@@ -101,7 +101,8 @@ def mix_soundtrack(
         elif mixer.distractors and mixer.chance(mixer.settings.distractor_chance):
             mixer.place(mixer.distractors, time + gap * rng.uniform(0.1, 0.5), longest=gap / 2)
         time += gap
-    mixer.samples /= max(1.0, float(np.abs(mixer.samples).max(initial=0)))
+    if (peak := float(max(mixer.samples.max(initial=0), -mixer.samples.min(initial=0)))) > 1:
+        mixer.samples /= peak
     return Soundtrack(mixer.samples, events, beds, contexts)
 
 

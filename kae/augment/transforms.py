@@ -26,6 +26,8 @@ def change_speed(samples: Floats, factor: float) -> Floats:
 
 def reverberate(samples: Floats, response: Floats) -> Floats:
     """The sound in a room, tail included."""
-    from scipy.signal import fftconvolve
+    from scipy.fft import irfft, next_fast_len, rfft  # scipy.signal takes over a second to import
 
-    return fftconvolve(samples, response).astype(np.float32)
+    length = len(samples) + len(response) - 1
+    size = next_fast_len(length, real=True)
+    return irfft(rfft(samples, size) * rfft(response, size), size)[:length].astype(np.float32)

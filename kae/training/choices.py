@@ -23,6 +23,7 @@ HOPS_PER_EVENT, HOPS_PER_SHORTEST = 80, 16
 LEAST_TO_HOLD_OUT = 8  # examples of a typical effect
 LONGEST_EXCERPT = 8.0
 MOST_MINUTES = 240.0
+LEAST_STEPS, MOST_STEPS = 2500, 8000
 
 
 def choose_settings(data: DataSet, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -56,7 +57,7 @@ def choose_settings(data: DataSet, given: Mapping[str, Any]) -> dict[str, Any]:
             # A gate keeps speech out too, and does not lose an effect that comes just after it.
             "reject_speech": not (is_gated or data.has_background or SPEECH in map(str.casefold, effects)),
             "variants": int(np.clip(round(3000 / count), 2, 20)),
-            "perceptron": {"steps": int(np.clip(2000 + 100 * len(effects) + count, 2500, 8000))},
+            "perceptron": {"steps": int(np.clip(2000 + 100 * len(effects) + count, LEAST_STEPS, MOST_STEPS))},
         },
         "gmm": {
             "effects": {"topology": "left_to_right", "states": 12, "gaussians": 4}
@@ -71,7 +72,8 @@ def choose_settings(data: DataSet, given: Mapping[str, Any]) -> dict[str, Any]:
     if brief:  # such sounds, like notes, may differ by little more than their pitch
         chosen["mlp"] |= {"speed": 1.03, "gain_db": 3.0, "colour_db": 1.5, "trust": 1.0, "bias": 0.0}
         chosen["mlp"]["pretrained"] = False  # its rows are longer than they are
-        chosen["mlp"]["perceptron"] |= {"input_noise": 0.1, "hidden": [256, 128]}
+        steps = max(LEAST_STEPS, chosen["mlp"]["perceptron"]["steps"] // 2)  # their many events are much alike
+        chosen["mlp"]["perceptron"] |= {"input_noise": 0.1, "hidden": [256, 128], "steps": steps}
     return overlay(chosen, _mixing(effects, typical)) if needs_mixing(data) else chosen
 
 
@@ -153,5 +155,5 @@ def _mixing(effects: Mapping[str, list[Example]], typical: float) -> dict[str, A
     return {
         "augmentation": {"minutes": minutes, "mix": mix | {"speed": [0.85, 1.18] if pause == 1 else [0.97, 1.03]}},
         "development": {"minutes": minutes / 3, "mix": mix | {"speed": [1.0, 1.0]}},
-        "mlp": {"variants": 2, "speed": 1.03, "estranged": 0.7},
+        "mlp": {"variants": 2, "speed": 1.0, "estranged": 0.7},  # the mixing has varied the speed
     }

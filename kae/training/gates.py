@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from kae.arrays import Floats
-from kae.audio import read_audio
+from kae.audio import Source, read_audio
 from kae.augment.transforms import change_speed
 from kae.corpus import DataSet
 from kae.corpus.splits import by_label
@@ -29,6 +30,7 @@ LENIENCE = 1.0
 MOST_ROWS = 1500  # of each sound
 EVENTS_SAMPLED, LONGEST_EVENT, SPEED = 60, 5.0, 1.15
 LEAD_IN, LEAD_OUT = (0.0, 8.0), 1.0  # seconds around an event
+MOST_HELD_SAMPLES = 40_000_000
 
 
 def with_gate(
@@ -66,12 +68,23 @@ def fit_gate(
 
 def excerpts(data: DataSet, rate: int, rng: np.random.Generator) -> Iterator[tuple[str, Recordings]]:
     """Some events of each effect, a little faster or slower, after what precedes them."""
+    fits = sum(each.duration for each in data.recordings) * rate <= MOST_HELD_SAMPLES
+
+    @cache
+    def whole(audio: Source) -> Floats:
+        return read_audio(audio, rate, options=data.options)
+
+    def read(audio: Source, start: float, end: float) -> Floats:
+        if fits:  # the excerpts overlap, and decoding each anew takes longer than all else
+            return whole(audio)[round(start * rate) : round(end * rate)]
+        return read_audio(audio, rate, start, end, data.options)
+
     for label, examples in by_label(example for example in data.examples if data.is_effect(example.event)).items():
         recordings = []
         for index in np.resize(rng.permutation(len(examples)), EVENTS_SAMPLED):
             recording, event, _ = examples[index]
             start, end = max(0, event.onset - rng.uniform(*LEAD_IN)), min(event.offset, event.onset + LONGEST_EVENT)
             speed = SPEED ** rng.uniform(-1, 1)
-            samples = change_speed(read_audio(recording.audio, rate, start, end + LEAD_OUT, data.options), speed)
+            samples = change_speed(read(recording.audio, start, end + LEAD_OUT), speed)
             recordings.append((samples, [Event((event.onset - start) / speed, (end - start) / speed, label)]))
         yield label, recordings

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import soxr
 
-from kae.arrays import Bools, Floats, Ints
+from kae import _core
+from kae.arrays import Bools, Floats, Ints, as_float32
 from kae.encoders import Encoder
 from kae.encoders.perceptron import Perceptron
 from kae.events import Event
@@ -72,7 +73,8 @@ def fit_to_tell(own: Floats, others: Floats, prior: float, rng: np.random.Genera
 
 def is_alike(known: Floats, kinds: Ints, own: Floats) -> Bools:
     """Which of the `known` embeddings are of a kind that is nearest to much of the `own` ones. Kind 0 never is."""
-    nearest = (np.square(known).sum(1) - 2 * own[:KEPT_ROWS] @ known.T).argmin(1)
+    known = as_float32(known)
+    nearest = _core.multiply(as_float32(-2 * own[:KEPT_ROWS]), known.T, np.square(known).sum(1)).argmin(1)
     shares = np.bincount(kinds[nearest], minlength=kinds.max() + 1) / len(nearest)
     return (kinds > 0) & (shares[kinds] >= SAME_SHARE)
 

@@ -63,9 +63,17 @@ class MlpSettings:
 
 
 def train_perceptron(
-    data: DataSet, clips: Iterable[Clip], front_end: PooledFrontEnd, settings: MlpSettings, runner: Runner
+    data: DataSet,
+    clips: Iterable[Clip],
+    front_end: PooledFrontEnd,
+    settings: MlpSettings,
+    runner: Runner,
+    hidden: Sequence[Floats] = (),
 ) -> Model:
-    """Time without a label is not learnt from. The `clips` show how much like speech each effect is on its own."""
+    """Time without a label is not learnt from. The `clips` show how much like speech each effect is on its own.
+
+    It goes on from the `hidden` layers of an earlier perceptron, if they are given.
+    """
     hop, events = front_end.timing.hop_seconds, data.exclusive_events
     sounds, frames = _plan_sounds(events, hop, settings.states, data.backgrounds)
     priors = frames**BALANCE / (frames**BALANCE).sum()
@@ -85,7 +93,7 @@ def train_perceptron(
     inputs, targets = map(np.concatenate, zip(*parts, strict=True))
     del parts
     with one_thread:  # the same seed must give the same model
-        perceptron = fit_perceptron(inputs, targets, priors, settings.perceptron, rng)
+        perceptron = fit_perceptron(inputs, targets, priors, settings.perceptron, rng, hidden)
         rows = rng.permutation(len(targets))[:SAMPLE_ROWS]
         embeddings = np.sqrt(perceptron.run(as_float32(inputs[rows]))[0])
     effect_columns = sum(sound.states for sound in sounds if not sound.background)
@@ -169,19 +177,17 @@ class _FrameSampler:
         margin, end = self.front_end.timing.context[0] * hop * settings.speed, start + PIECE_FRAMES * hop
         first = max(0.0, max(start, spans[0].onset) - margin)
         samples = read_audio(source, framing.rate, first, min(end, spans[-1].offset) + margin)
-        inputs, targets = [], []
+        inputs, targets, plain = [], [], self.front_end.extract(samples)
         for variant in range(settings.variants):
             speed = settings.speed ** rng.uniform(-1, 1) if variant else 1
-            features = self.front_end.extract(change_speed(samples, speed))
+            features = plain.copy() if speed == 1 else self.front_end.extract(change_speed(samples, speed))
             if variant:
                 features[:, :BANDS] *= self._colour(Augmenter(framing.rate, rng))
             times = first + (np.arange(len(features)) + 0.5) * hop * speed
             columns = self._columns(times / hop, spans, hop)
             kept = (columns >= 0) & (times >= start) & (times < end) & (rng.random(len(times)) < self.chances[columns])
             if kept.any():
-                inputs.append(
-                    self._in_other_surroundings(self.front_end.expand(features), kept, rng).astype(np.float16)
-                )
+                inputs.append(self._in_other_surroundings(self.front_end.expand(features), kept, rng))
                 targets.append(columns[kept])
         width = len(self.front_end.distances)
         return np.vstack([np.zeros((0, width), np.float16), *inputs]), np.hstack([np.zeros(0, int), *targets])
@@ -198,10 +204,13 @@ class _FrameSampler:
     def _in_other_surroundings(self, inputs: Floats, kept: Bools, rng: np.random.Generator) -> Floats:
         """The kept rows. A few clips show a sound at few lengths and beside few others, which must not be learnt."""
         rows, distances = inputs[kept], self.front_end.distances
-        swapped = rng.random((len(rows), 1)) < self.settings.estranged
-        before, after = 2 ** rng.uniform(2, self.front_end.octaves - 1, (2, len(rows), 1))
-        swapped = swapped & ((distances < -before) | (distances > after))
-        return np.where(swapped, inputs[rng.integers(len(inputs), size=len(rows))], rows)
+        swapped = np.flatnonzero(rng.random(len(rows)) < self.settings.estranged)
+        before, after = 2 ** rng.uniform(2, self.front_end.octaves - 1, (2, len(swapped), 1))
+        sides = slice(int(np.flatnonzero(distances)[0]), None)
+        is_far = (distances[sides] < -before) | (distances[sides] > after)
+        strangers = inputs[rng.integers(len(inputs), size=len(swapped)), sides]
+        rows[swapped, sides] = np.where(is_far, strangers, rows[swapped, sides])
+        return rows.astype(np.float16)
 
     def _colour(self, augmenter: Augmenter) -> Floats:
         """The power gains of a random level and a random smooth equaliser."""

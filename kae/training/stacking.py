@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import block_diag
 
-from kae.arrays import as_float32, as_int32
+from kae.arrays import Floats, as_float32, as_int32
 from kae.encoders.perceptron import Perceptron, PerceptronEncoder
 from kae.model import Model
 from kae.scorers import MlpScorer
@@ -34,6 +34,14 @@ def side_by_side(models: Sequence[Model]) -> Model:
         if not sound.background
     )
     return replace(models[0], scorer=scorer, sounds=(*models[0].sounds, *further))
+
+
+def hidden_layers(model: Model, lane: int) -> list[Floats]:
+    """Those that one lane's perceptron had before it was joined with the others."""
+    assert isinstance(model.scorer, MlpScorer)
+    encoder = model.scorer.encoder
+    first, *later = (np.hsplit(layer, encoder.lanes)[lane] for layer in encoder.perceptron.layers[:-1])
+    return [first, *(np.vstack([np.vsplit(layer[:-1], encoder.lanes)[lane], layer[-1]]) for layer in later)]
 
 
 def _widened(perceptrons: Sequence[Perceptron]) -> Perceptron:

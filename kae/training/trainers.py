@@ -30,7 +30,7 @@ from kae.training.lanes import plan_lanes
 from kae.training.mixtures import StandardisedFrames, train_mixtures
 from kae.training.perceptrons import train_perceptron
 from kae.training.sets import learnt_from
-from kae.training.stacking import side_by_side
+from kae.training.stacking import hidden_layers, side_by_side
 from kae.training.tuning import (
     ScoredSet,
     TuningSettings,
@@ -174,12 +174,16 @@ class PerceptronTrainer(Trainer):
         return [FOUNDATIONS[conf.mlp.encoder]] if conf.mlp.pretrained else []
 
     def fit(self, name: str, heldout: Model | None) -> Model:
-        def of_lane(effects: list[str]) -> Model:
+        def of_lane(lane: int, effects: list[str]) -> Model:
             data, clips = self._mixed(name).in_lane(effects), self.sets[name]().clips(self.conf.features.rate)
-            return train_perceptron(data, clips, front_end, self.conf.mlp, self.runner)
+            hidden = hidden_layers(heldout, lane) if heldout else ()
+            return train_perceptron(data, clips, front_end, settings, self.runner, hidden)
 
-        front_end = self.front_end(self.conf)
-        return side_by_side([of_lane(effects) for effects in self._lanes])
+        front_end, settings = self.front_end(self.conf), self.conf.mlp
+        if "dev" in self.sets:  # the two runs share the steps, and the second draws other variants
+            halved = replace(settings.perceptron, steps=-(-settings.perceptron.steps // 2))
+            settings = replace(settings, seed=2 * settings.seed + bool(heldout), perceptron=halved)
+        return side_by_side([of_lane(*each) for each in enumerate(self._lanes)])
 
 
 class NetworkTrainer(Trainer):

@@ -16,7 +16,9 @@ from kae.messages import log
 from kae.model import Calibration, Model
 from kae.scoring import frame_scores
 from kae.search.durations import Duration
+from kae.search.lanes import with_rest
 from kae.spans.events import covered, within
+from kae.training.logistic import logistic_regression
 
 LEAST_EVENTS_TO_CALIBRATE = 30
 COSTLY_STATES, GAIN_WORTH_THE_COST = 1000, 0.01  # so many more make the search slower than the scoring
@@ -48,7 +50,10 @@ class ScoredSet:
     def merit(self, model: Model, false_alarm_cost: float = 0.0, labels: Sequence[str] | None = None) -> float:
         """Frame macro F1, less the cost of false alarms."""
         detected, step = self.detect(model, labels), min(0.01, model.hop_seconds)
-        f1 = frame_scores(self.reference, detected, self.regions, labels=labels, step=step, allow_absent=True).macro.f1
+        reference = self.reference
+        if labels is not None:
+            reference = {name: [e for e in events if e.label in labels] for name, events in reference.items()}
+        f1 = frame_scores(reference, detected, self.regions, labels=labels, step=step, allow_absent=True).macro.f1
         if not false_alarm_cost:
             return f1
         quiet = wrong = 0.0
@@ -89,7 +94,8 @@ def with_decoding(model: Model, **values: Any) -> Model:
 
 def with_bias(model: Model, names: Iterable[str], shift: float) -> Model:
     chosen = set(names)
-    return replace(model, sounds=tuple(replace(s, bias=s.bias + shift * (s.name in chosen)) for s in model.sounds))
+    sounds = (replace(sound, bias=sound.bias + shift) if sound.name in chosen else sound for sound in model.sounds)
+    return replace(model, sounds=tuple(sounds))
 
 
 def tune(model: Model, development: ScoredSet, settings: TuningSettings | None = None) -> Model:
@@ -97,6 +103,8 @@ def tune(model: Model, development: ScoredSet, settings: TuningSettings | None =
     settings = settings or TuningSettings()
     if not settings.rounds:
         return model
+    columns = len(model.lanes[0].owners)  # padded once, and not for each trial
+    development = replace(development, scores={name: with_rest(s, columns) for name, s in development.scores.items()})
     measure = partial(development.merit, false_alarm_cost=settings.false_alarm_cost)
     climber = _Climber(model, measure, settings.least_gain)
     for finer in range(settings.rounds):
@@ -159,8 +167,6 @@ class _Climber:
 
 def calibrate(model: Model, development: ScoredSet) -> Model:
     """An event is right if over half of it is labelled with its sound. Too few events leave the model as it is."""
-    from sklearn.linear_model import LogisticRegression
-
     raw = replace(model, calibration=Calibration())  # whose confidence is the mean posterior
     events, verdicts = [], []
     for event, right in _judged(development.detect(raw), development):
@@ -168,8 +174,8 @@ def calibrate(model: Model, development: ScoredSet) -> Model:
         verdicts.append(right)
     if len(events) < LEAST_EVENTS_TO_CALIBRATE or len(set(verdicts)) < 2:
         return model
-    fitted = LogisticRegression().fit(Calibration.evidence(*np.array(events).T), verdicts)
-    return replace(model, calibration=Calibration(float(fitted.intercept_[0]), *fitted.coef_[0].tolist()))
+    weights = logistic_regression(Calibration.evidence(*np.array(events).T), np.array(verdicts))
+    return replace(model, calibration=Calibration(*weights.tolist()))
 
 
 def _judged(detected: Labels, development: ScoredSet) -> Iterator[tuple[Event, bool]]:
