@@ -179,7 +179,7 @@ class ContextFinder(Analyser[Context]):
         model, decoder = self.detector.model, self._scorer.decoder
         is_effect = decoder.reported & [not sound.background for sound in decoder.sounds]
         effects = np.where(is_effect[decoder.owners], decoder.owners, BACKGROUND)
-        return NBest(model.graphs[lane], effects, model.decoding.scale, decoder.bonus)
+        return NBest(model.graph(lane), effects, model.decoding.scale, decoder.bonus)
 
     def _decide(self, cases: Sequence[_PendingContext]) -> Iterator[Context]:
         if not cases:

@@ -44,9 +44,10 @@ class Decoder:
         self.lanes = [index for index, lane in enumerate(model.lanes) if self.reported[lane.members].any()]
         is_effect = np.array([not sound.background for sound in self.sounds])
         self.bonus = (model.decoding.scale * SENSITIVITY_RANGE * (sensitivity - 0.5) * is_effect)[self.owners]
-        self._tables = {lane: SearchTables(model.graphs[lane], len(self.owners), self.bonus) for lane in self.lanes}
+        self._tables = {lane: SearchTables(model.graph(lane), len(self.owners), self.bonus) for lane in self.lanes}
         layout = model.lanes[0].first_columns, self.owners, as_float32([sound.bias for sound in self.sounds])
-        self._rivalries = [_core.Rivalry(*layout, lane.members, min(model.decoding.scale, 1)) for lane in model.lanes]
+        scale = min(model.decoding.scale, 1)
+        self._rivalries = {lane: _core.Rivalry(*layout, model.lanes[lane].members, scale) for lane in self.lanes}
         self._judged, self._repeats = as_int32(self.reported), as_int32([sound.repeats for sound in self.sounds])
         penalties = as_float32([sound.penalty / model.decoding.scale for sound in self.sounds])
         self._penalties = (penalties * is_effect)[self.owners]

@@ -134,11 +134,21 @@ class Model:
     def lanes(self) -> list[Lane]:
         return lanes_of(self.sounds, self.hop_seconds)
 
+    def graph(self, lane: int) -> Graph:
+        """That of the lane at this index, built when it is first needed."""
+        if lane not in self._graphs:
+            hop = self.hop_seconds if self.decoding.durations else None
+            self._graphs[lane] = self.lanes[lane].graph(self.grammar, self.decoding.scale, self.decoding.penalty, hop)
+        return self._graphs[lane]
+
     @cached_property
+    def _graphs(self) -> dict[int, Graph]:
+        return {}
+
+    @property
     def graphs(self) -> list[Graph]:
         """One for each lane."""
-        hop = self.hop_seconds if self.decoding.durations else None
-        return [lane.graph(self.grammar, self.decoding.scale, self.decoding.penalty, hop) for lane in self.lanes]
+        return [self.graph(lane) for lane in range(len(self.lanes))]
 
     @property
     def graph_size(self) -> dict[str, int]:

@@ -55,6 +55,20 @@ class Graph:
             np.maximum.at(depths, targets, depths[sources] + 1)
         raise ValueError(f"the graph's epsilon arcs form a cycle, or a chain of over {MAX_EPSILON_DEPTH}")
 
+    def without_epsilons(self) -> "Graph":
+        """Each way through epsilon states becomes one arc, with no output. It takes memory by the states squared."""
+        states = len(self.columns)
+        weights = np.full((states, states + 1), -np.inf)  # the last column is for ending
+        np.maximum.at(weights, (self.sources, self.targets), self.weights)
+        weights[:, -1] = self.finals
+        for silent in np.flatnonzero(self.depths > 0)[1:]:
+            np.maximum(weights, weights[:, silent, None] + weights[silent], out=weights)
+        kept = np.r_[START, np.flatnonzero(self.depths == 0)]
+        between = weights[np.ix_(kept, kept)]
+        sources, targets = np.nonzero(between > -np.inf)
+        outputs = np.full(len(sources), EPSILON)
+        return Graph(self.columns[kept], weights[kept, -1], sources, targets, between[sources, targets], outputs)
+
     def weights_with(self, bonus: Floats | None) -> Floats:
         """The arcs' weights, with a bonus by column for the frame that each takes."""
         return self.weights if bonus is None else self.weights + np.append(bonus, 0)[self.columns[self.targets]]

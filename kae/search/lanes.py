@@ -13,7 +13,7 @@ import numpy as np
 from kae.arrays import Floats, Ints, as_int32, starts_of
 from kae.search.grammar import Grammar, build_graph
 from kae.search.graph import EPSILON, Graph
-from kae.search.sounds import Sound, Topology, by_column, column_owners
+from kae.search.sounds import Sound, Topology, column_owners
 
 REST = "<rest>"
 REST_SECONDS = 2.0  # the expected stay
@@ -25,19 +25,16 @@ class Lane:
     sounds: tuple[Sound, ...]  # all the model's, and then the rest if any lane has one
     members: Ints  # those of this lane
     owners: Ints  # for each column, the sound that it counts as
+    first_columns: Ints  # of each sound, and the end of the last
 
     def graph(self, grammar: Grammar, scale: float, penalty: float, hop: float | None) -> Graph:
         """Its columns are the model's. The arguments are those of `build_graph`."""
         own = [self.sounds[index] for index in self.members]
         graph = build_graph(own, _limited(grammar, own), scale, penalty, hop)
-        columns = np.flatnonzero(by_column(self.sounds, np.isin(np.arange(len(self.sounds)), self.members).tolist()))
+        columns = np.concatenate([np.arange(*self.first_columns[index : index + 2]) for index in self.members])
         return replace(
             graph, columns=_renumbered(graph.columns, columns), outputs=_renumbered(graph.outputs, self.members)
         )
-
-    @property
-    def first_columns(self) -> Ints:
-        return starts_of([sound.states for sound in self.sounds])
 
 
 def lanes_of(sounds: Sequence[Sound], hop: float) -> list[Lane]:
@@ -46,11 +43,11 @@ def lanes_of(sounds: Sequence[Sound], hop: float) -> list[Lane]:
         sounds = [*sounds, Sound(REST, True, Topology.single_state(REST_SECONDS / hop), lane=-1)]
     # An effect that was removed from a further lane is a part of its rest.
     owners = as_int32(column_owners([replace(s, counts_as=REST) if s.lane and s.background else s for s in sounds]))
-    lanes = []
-    for number in numbers:
-        members = [index for index, s in enumerate(sounds) if s.lane == number or (number and s.name == REST)]
-        lanes.append(Lane(number, tuple(sounds), as_int32(members), owners))
-    return lanes
+    members: dict[int, list[int]] = {}
+    for index, sound in enumerate(sounds):
+        members.setdefault(sound.lane, []).append(index)
+    sounds, firsts = tuple(sounds), starts_of([sound.states for sound in sounds])
+    return [Lane(n, sounds, as_int32(members[n] + (members[-1] if n else [])), owners, firsts) for n in numbers]
 
 
 def with_rest(scores: Floats, columns: int) -> Floats:

@@ -10,6 +10,8 @@ from kae import _core
 from kae.arrays import Floats, Ints, as_float32, as_int32, starts_of
 from kae.search.graph import START, Graph
 
+MOST_STATES_TO_SIMPLIFY = 100
+
 
 class SearchTables:
     """A graph laid out for the C search, as csrc/kernels.h describes. Searches share it.
@@ -19,6 +21,9 @@ class SearchTables:
 
     def __init__(self, graph: Graph, columns: int, bonus: Floats | None = None) -> None:
         group = _core.GROUP
+        # Following epsilons would be most of a small lane's work.
+        if np.count_nonzero(graph.depths == 0) <= group and len(graph.columns) <= MOST_STATES_TO_SIMPLIFY:
+            graph = graph.without_epsilons()
         sizes = np.bincount(graph.depths)
         first_slots = starts_of(-(-sizes // group) * group)
         by_depth = np.argsort(graph.depths, kind="stable")
