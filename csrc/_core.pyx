@@ -93,6 +93,7 @@ BANDS = KAE_BANDS
 CEPSTRA = KAE_CEPSTRA
 GROUP = KAE_GROUP
 cdef enum:
+    CACHED_FRAMES = 128  # each lane takes so many in turn
     MAX_FFT_SIZE = 1 << 16
     MAX_WIDTH = 1 << 14  # bands, dimensions, or states of one HMM
     MAX_COUNT = 1 << 24  # Gaussians, columns or slots
@@ -366,8 +367,8 @@ cdef class Rivalry:
              const int32_t[::1] judged not None, const int32_t[::1] repeats not None, Py_ssize_t offset):
         """Cut a path of columns, from frame `offset` on, where its sound changes or one that `repeats` restarts.
 
-        Gives each run's sound, start, end, summed posterior (if its sound is `judged`), summed score, and first and
-        last column.
+        Gives each run's sound, start, end, summed posterior and score (if its sound is `judged`), and first and last
+        column.
         """
         cdef Py_ssize_t frames = path.shape[0], t = 0, start, rival
         cdef int32_t sound
@@ -381,8 +382,8 @@ cdef class Rivalry:
             start, sound, posterior_sum, score_sum = t, self.owners[path[t]], 0, 0
             while t == start or (t < frames and self.owners[path[t]] == sound
                                  and not (repeats[sound] and path[t] < path[t - 1])):
-                score_sum += scores[t, path[t]]
                 if judged[sound]:
+                    score_sum += scores[t, path[t]]
                     self.share(&scores[t, 0], &shares[0])
                     for rival in range(shares.shape[0]):
                         if self.owner_of(rival) == sound:
@@ -473,7 +474,7 @@ cdef class Search:
 
 def advance(list searches not None, const float[:, ::1] scores not None):
     """Take all the searches through the frames in one pass. Gives the slots that each has newly decided."""
-    cdef Py_ssize_t lanes = len(searches), lane, t
+    cdef Py_ssize_t lanes = len(searches), lane, block, t, frames
     cdef Search search
     cdef int32_t[::1] path
     cdef size_t[:, ::1] places = np.zeros((lanes, 2), np.uintp)  # each lane's search, and its path
@@ -487,9 +488,11 @@ def advance(list searches not None, const float[:, ::1] scores not None):
         paths.append(np.asarray(path))
         places[lane, 0], places[lane, 1] = <size_t> &search.search, <size_t> &path[0]
     with nogil:
-        for t in range(scores.shape[0]):
+        for block in range((scores.shape[0] + CACHED_FRAMES - 1) // CACHED_FRAMES):
+            t = block * CACHED_FRAMES
+            frames = min(<Py_ssize_t> CACHED_FRAMES, scores.shape[0] - t)
             for lane in range(lanes):
-                count = kae_search_advance(<kae_search *> places[lane, 0], &scores[t, 0], 1, scores.shape[1],
+                count = kae_search_advance(<kae_search *> places[lane, 0], &scores[t, 0], frames, scores.shape[1],
                                            <int32_t *> places[lane, 1] + counts[lane])
                 if count < 0:
                     break

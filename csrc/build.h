@@ -11,6 +11,6 @@
 #include "viterbi.h"
 
 const kae_kernels TABLE = {
-    NAME, band_powers, classic_features, mixture_scores, best_gaussians, accumulate, follow_epsilons, viterbi_step,
+    NAME, band_powers, classic_features, mixture_scores, best_gaussians, accumulate, follow_epsilons, viterbi_steps,
     byte_dots, network_planes, multiply, noisy_rows, adamw_step,
 };

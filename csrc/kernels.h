@@ -61,7 +61,8 @@ typedef struct {
     int32_t *origin; /* [slots]; the emitting slot that each slot's best path last passed */
     float *spare;    /* [emitting slots] */
     float scale, beam;
-    int used; /* no path reaches an emitting slot from this one on */
+    int start; /* the slot */
+    int used;  /* no path reaches an emitting slot from this one on */
 } kae_tokens;
 
 typedef struct {
@@ -86,8 +87,9 @@ typedef struct {
     int (*accumulate)(const kae_gaussians *gaussians, const float *frames, const float *weights, ptrdiff_t count,
                       double *stats, double *log_likelihood);
     void (*follow_epsilons)(const kae_graph *graph, kae_tokens *tokens);
-    /* Takes one frame, and returns the best score, which it has subtracted from all. */
-    float (*viterbi_step)(const kae_graph *graph, kae_tokens *tokens, const float *scores, int32_t *back);
+    /* Each frame gets a row of `back`. Its best score is subtracted from all, and added to `score`. */
+    int (*viterbi_steps)(const kae_graph *graph, kae_tokens *tokens, const float *scores, int frames, int columns,
+                         int32_t *back, double *score);
     /* Each row's sum of products with the weights, times `scale`. */
     void (*byte_dots)(const int8_t *rows, ptrdiff_t count, int width, const int16_t *weights, float scale, float *out);
     /* Writes `quick` and `sharp` as [2][time][band]. */

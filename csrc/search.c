@@ -32,6 +32,7 @@ int kae_search_open(kae_search *search, int start_slot) {
         tokens->score[slot] = slot == (size_t)start_slot ? 0 : -INFINITY;
         tokens->origin[slot] = slot < emitting ? (int32_t)slot : 0;
     }
+    tokens->start = start_slot;
     tokens->used = used_slots(&search->graph, start_slot);
     search->until_check = search->interval;
     search->kernels->follow_epsilons(&search->graph, tokens);
@@ -44,18 +45,19 @@ void kae_search_close(kae_search *search) {
     free(search->back);
 }
 
-static int make_room(kae_search *search) {
+static int make_room(kae_search *search, int frames) {
     size_t row_bytes = emitting_slots(search) * sizeof(int32_t);
-    if (search->head + search->pending < search->capacity) return KAE_OK;
-    if (search->head > search->pending) {
+    if (search->head + search->pending + frames <= search->capacity) return KAE_OK;
+    if (search->head > search->pending + frames) {
         memmove(search->back, back_row(search, 0), search->pending * row_bytes);
         search->head = 0;
         return KAE_OK;
     }
-    int32_t *grown = realloc(search->back, (2 * search->capacity + 64) * row_bytes);
+    ptrdiff_t capacity = 2 * search->capacity + frames + 64;
+    int32_t *grown = realloc(search->back, capacity * row_bytes);
     if (!grown) return KAE_NO_MEMORY;
     search->back = grown;
-    search->capacity = 2 * search->capacity + 64;
+    search->capacity = capacity;
     return KAE_OK;
 }
 
@@ -81,14 +83,12 @@ static ptrdiff_t decide(kae_search *search, ptrdiff_t count, int32_t slot, int32
     return count;
 }
 
-static int step(kae_search *search, const float *scores) {
-    if (make_room(search)) return KAE_NO_MEMORY;
+static int take(kae_search *search, const float *scores, int frames, int columns) {
+    if (make_room(search, frames)) return KAE_NO_MEMORY;
     int32_t *back = back_row(search, search->pending);
-    float best = search->kernels->viterbi_step(&search->graph, &search->tokens, scores, back);
-    if (!isfinite(best)) return KAE_NO_PATH;
-    search->score += best;
-    search->pending++;
-    return KAE_OK;
+    search->pending += frames;
+    return search->kernels->viterbi_steps(&search->graph, &search->tokens, scores, frames, columns, back,
+                                          &search->score);
 }
 
 static int32_t leader_of(int32_t *leader, int32_t slot) {
@@ -138,11 +138,12 @@ static ptrdiff_t decide_what_is_due(kae_search *search, int32_t *path) {
 
 ptrdiff_t kae_search_advance(kae_search *search, const float *scores, ptrdiff_t frames, int columns, int32_t *path) {
     ptrdiff_t decided = 0;
-    for (ptrdiff_t t = 0; t < frames; t++) {
-        int status = step(search, scores + t * columns);
+    for (ptrdiff_t t = 0, count; t < frames; t += count) {
+        count = frames - t < search->until_check ? frames - t : search->until_check;
+        int status = take(search, scores + t * columns, (int)count, columns);
         if (status) return status;
         /* Checks fall on fixed frames, so the path does not depend on how the scores were cut into blocks. */
-        if (--search->until_check) continue;
+        if (search->until_check -= count) continue;
         search->until_check = search->interval;
         decided += decide_what_is_due(search, path + decided);
     }
@@ -155,13 +156,13 @@ int kae_search_guess(const kae_search *search, const float *scores, ptrdiff_t fr
     trial.tokens.scale = search->tokens.scale, trial.tokens.beam = search->tokens.beam;
     trial.capacity = search->pending + frames + 1;
     trial.back = malloc(trial.capacity * row_bytes);
-    int status = trial.back ? kae_search_open(&trial, 0) : KAE_NO_MEMORY;
+    int status = trial.back ? kae_search_open(&trial, search->tokens.start) : KAE_NO_MEMORY;
     if (!status) {
         memcpy(trial.tokens.score, search->tokens.score, slots * sizeof(float));
         memcpy(trial.tokens.origin, search->tokens.origin, slots * sizeof(int32_t));
         if (search->pending) memcpy(trial.back, back_row(search, 0), search->pending * row_bytes);
     }
-    for (ptrdiff_t t = 0; t < frames && !status; t++) status = step(&trial, scores + t * columns);
+    for (ptrdiff_t t = 0; t < frames && !status; t++) status = take(&trial, scores + t * columns, 1, columns);
     if (!status) trace_back(&trial, trial.pending, best_slot(&trial), path);
     kae_search_close(&trial);
     return status;

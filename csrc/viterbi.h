@@ -1,4 +1,4 @@
-/* One frame of the Viterbi recursion, a group of states at a time. */
+/* The Viterbi recursion, a group of states at a time. */
 
 enum { PARTS = KAE_GROUP / LANES };
 
@@ -26,23 +26,52 @@ static void follow_epsilons(const kae_graph *graph, kae_tokens *tokens) {
             relax(graph, tokens, group, tokens->score, tokens->origin);
 }
 
-static float viterbi_step(const kae_graph *graph, kae_tokens *tokens, const float *scores, int32_t *back) {
-    int emitting = graph->emitting_groups * KAE_GROUP;
-    for (int group = 0; group < graph->emitting_groups; group++) relax(graph, tokens, group, tokens->spare, back);
-    /* Plain loops over the slots in use, which for a small lane are far fewer than a group. */
-    const int used = tokens->used;
-    const int32_t *column = graph->column;
-    float *restrict total = tokens->spare, *score = tokens->score;
+/* Adds the frame's scores to the first `used` slots, and prunes. A small lane uses far fewer than a group. */
+INLINE float take_scores(const int32_t *column, kae_tokens *tokens, const float *scores, const int used) {
+    float *restrict total = tokens->spare, *restrict score = tokens->score;
     float best = -INFINITY, scale = tokens->scale, beam = tokens->beam;
-#pragma omp simd reduction(max : best)
-    for (int slot = 0; slot < used; slot++) {
-        total[slot] += scores[column[slot]] * scale;
-        best = total[slot] > best ? total[slot] : best;
+    for (int slot = 0; slot < used; slot++) total[slot] += scores[column[slot]] * scale;
+    int slot = 0;
+    if (used >= LANES) {
+        vec top = splat(-INFINITY);
+        for (; slot + LANES <= used; slot += LANES) top = vmax(load(total + slot), top);
+        for (int lane = 0; lane < LANES; lane++) best = top[lane] > best ? top[lane] : best;
     }
-#pragma omp simd
-    for (int slot = 0; slot < used; slot++) score[slot] = total[slot] - best >= -beam ? total[slot] - best : -INFINITY;
-    const vec none = splat(-INFINITY);
-    for (int slot = emitting; slot < graph->groups * KAE_GROUP; slot += LANES) memcpy(score + slot, &none, sizeof none);
-    follow_epsilons(graph, tokens);
+    for (; slot < used; slot++) best = total[slot] > best ? total[slot] : best;
+    for (slot = 0; slot < used; slot++) {
+        float behind = total[slot] - best;
+        score[slot] = behind >= -beam ? behind : -INFINITY;
+    }
     return best;
+}
+
+INLINE float step(const kae_graph *graph, kae_tokens *tokens, const float *scores, int32_t *back, const int used) {
+    const int groups = (used + KAE_GROUP - 1) / KAE_GROUP;
+    for (int group = 0; group < groups; group++) relax(graph, tokens, group, tokens->spare, back);
+    float best = take_scores(graph->column, tokens, scores, used);
+    if (tokens->start >= used) tokens->score[tokens->start] = -INFINITY;
+    if (graph->first_row[groups] < graph->first_row[graph->groups]) {
+        for (int slot = groups * KAE_GROUP; slot < graph->groups * KAE_GROUP; slot++) tokens->score[slot] = -INFINITY;
+        follow_epsilons(graph, tokens);
+    }
+    return best;
+}
+
+INLINE int steps(const kae_graph *graph, kae_tokens *tokens, const float *scores, int frames, int columns,
+                 int32_t *back, double *score, const int used) {
+    const kae_graph own_graph = *graph; /* copies stay in registers */
+    kae_tokens own_tokens = *tokens;
+    for (int t = 0; t < frames; t++, scores += columns, back += own_graph.emitting_groups * KAE_GROUP) {
+        float best = step(&own_graph, &own_tokens, scores, back, used);
+        if (!isfinite(best)) return KAE_NO_PATH;
+        *score += best;
+    }
+    return KAE_OK;
+}
+
+static int viterbi_steps(const kae_graph *graph, kae_tokens *tokens, const float *scores, int frames, int columns,
+                         int32_t *back, double *score) {
+    /* A lane of one sound is common enough to be compiled apart. */
+    if (tokens->used == 2) return steps(graph, tokens, scores, frames, columns, back, score, 2);
+    return steps(graph, tokens, scores, frames, columns, back, score, tokens->used);
 }

@@ -34,9 +34,7 @@ class Smoother:
     """
 
     def __init__(self, sounds: Sequence[Sound], hop: float, neighbourhood: float) -> None:
-        self._background = [sound.background for sound in sounds]
-        self._repeats = [sound.repeats for sound in sounds]
-        self._least = [0 if sound.background else to_frames(sound.min_duration, hop) for sound in sounds]
+        self._sounds, self._hop = sounds, hop
         self._reach = to_frames(neighbourhood, hop)
         self._last_end = [-self._reach - 1] * len(sounds)
         self._waiting: deque[SoundRun] = deque()  # the last may still grow
@@ -60,7 +58,8 @@ class Smoother:
         return done + ([self._held] if self._held else [])
 
     def _goes_on(self, earlier: SoundRun, run: SoundRun) -> bool:
-        return earlier.sound == run.sound and not (self._repeats[run.sound] and run.first_column < earlier.last_column)
+        restarts = self._sounds[run.sound].repeats and run.first_column < earlier.last_column
+        return earlier.sound == run.sound and not restarts
 
     @property
     def open_runs(self) -> list[SoundRun]:
@@ -69,7 +68,7 @@ class Smoother:
 
     @property
     def open_effects(self) -> list[SoundRun]:
-        return [run for run in self._waiting if not self._background[run.sound]]
+        return [run for run in self._waiting if not self._sounds[run.sound].background]
 
     def guesses(self, undecided: Sequence[SoundRun]) -> list[SoundRun]:
         """What it would give back if the recording ended with these runs. It stays as it is."""
@@ -81,7 +80,9 @@ class Smoother:
     def _verdict(self, now: int) -> bool | None:
         """Whether to keep the oldest run; None while a neighbour may still come."""
         run = self._waiting[0]
-        if run.end - run.start >= self._least[run.sound] or run.start - self._last_end[run.sound] <= self._reach:
+        sound = self._sounds[run.sound]
+        is_long = sound.background or run.end - run.start >= to_frames(sound.min_duration, self._hop)
+        if is_long or run.start - self._last_end[run.sound] <= self._reach:
             return True
         if any(other.sound == run.sound and 0 <= other.start - run.end <= self._reach for other in self._waiting):
             return True
@@ -98,5 +99,5 @@ class Smoother:
             held.absorb(run)
         else:
             done += [held] if held else []
-            self._held = run if self._background[run.sound] else None
+            self._held = run if self._sounds[run.sound].background else None
             done += [] if self._held else [run]

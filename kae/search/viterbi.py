@@ -76,7 +76,7 @@ class Viterbi:
     def push_all(searches: Sequence["Viterbi"], scores: Floats) -> list[Ints]:
         """One pass over the frames serves them all."""
         paths = _core.advance([search._search for search in searches], as_float32(scores))
-        return [search._column[path] for search, path in zip(searches, paths, strict=True)]
+        return [search._column.take(path) for search, path in zip(searches, paths, strict=True)]
 
     def finish(self) -> Ints:
         return self._column[self._search.finish()]
