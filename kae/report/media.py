@@ -15,6 +15,7 @@ BANDS = 96
 COLUMNS_PER_SECOND = 100
 GOOD_BIT_RATE = 32_000
 
+_MOST_HURRIED_BIT_RATE = 20_000
 _RANGE_DB = 65
 _QUIETEST_TOP_DB = -70  # so that silence stays dark
 _COLOURS = np.array([(8, 9, 24), (44, 24, 92), (128, 40, 124), (214, 72, 98), (250, 152, 84), (254, 246, 190)])
@@ -33,14 +34,24 @@ def listening_rate(rate: int) -> int:
     return next((supported for supported in (16_000, 24_000) if supported >= rate), 48_000)
 
 
-def encode_sound(samples: Floats, rate: int, bit_rate: int) -> str:
+def speed_up(rate: int, bit_rate: int) -> int:
+    """How many times too fast to store a sound, which the page then plays that much slower.
+
+    At low bit rates Opus turns to its speech coder. Given 16 kHz as 48 kHz, it keeps to its general one, which is
+    three times as fast and truer to other sounds. It then keeps the band up to 6.7 kHz.
+    """
+    return 3 if listening_rate(rate) == 16_000 and bit_rate <= _MOST_HURRIED_BIT_RATE else 1
+
+
+def encode_sound(samples: Floats, rate: int, bit_rate: int, speed: int = 1) -> str:
     """Opus in Ogg, as base64."""
     if listening_rate(rate) != rate:
         samples, rate = soxr.resample(samples, rate, listening_rate(rate)), listening_rate(rate)
-    encoded = io.BytesIO()
+    encoded, rate, bit_rate = io.BytesIO(), speed * rate, speed * bit_rate
     with av.open(encoded, "w", format="ogg", options={"fflags": "+bitexact"}) as container:
         # The lowest effort is five times as fast as the highest, which matters for hours of sound.
         options = {"compression_level": "0", "frame_duration": "60", "vbr": "constrained"}
+        options |= {"application": "lowdelay"} if speed > 1 else {}
         stream = container.add_stream("libopus", rate, options, layout="mono", format="flt", bit_rate=bit_rate)
         frame = av.AudioFrame.from_ndarray(np.clip(samples, -1, 1)[None], format="flt", layout="mono")
         frame.sample_rate, frame.pts = rate, 0
@@ -70,7 +81,7 @@ class Spectrogram:
         top = max(float(np.percentile(decibels.max(1).astype(float), 98)), _QUIETEST_TOP_DB)
         tiles = (decibels[start : start + width].astype(np.float32) for start in range(0, len(decibels), width))
         shades = (np.clip(1 + (tile.T[::-1] - top) / _RANGE_DB, 0, 1) * 255 for tile in tiles)
-        return [_jpeg(_PALETTE[shade.astype(np.uint8)]) for shade in shades]
+        return [_jpeg(_PALETTE.take(shade.astype(np.uint8), 0)) for shade in shades]
 
 
 def _jpeg(pixels: Floats) -> str:

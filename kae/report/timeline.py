@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,21 +15,28 @@ from kae.audio.stream import DEFAULT_OPTIONS
 from kae.audio.tape import pieces
 from kae.events import Event, Timeline
 from kae.features.spectrum import mel_edges
+from kae.jobs import available_cores
 from kae.messages import log
 from kae.outputs import check_output
 from kae.progress import progress
-from kae.report.media import COLUMNS_PER_SECOND, GOOD_BIT_RATE, Spectrogram, encode_sound, picture_rate
+from kae.report.media import COLUMNS_PER_SECOND, GOOD_BIT_RATE, Spectrogram, encode_sound, picture_rate, speed_up
 from kae.report.pages import write_page
 from kae.scoring import Mistake, Scores, find_mistakes, frame_scores
 from kae.spans.timecode import Timecode
 
 # The sound is stored in pieces, of which the browser decodes only those that it plays.
 _PIECE_SECONDS = 10
+_PIECES_IN_HAND = 8
 _SOUND_BITS = 8 * 10_500_000
 _LOW_BIT_RATE = 8_000
 _LOWEST_EVENT_BIT_RATE = 11_000
 _MOST_COLUMNS = 75_000
 _TILE_COLUMNS = 4000
+
+
+class _Sound(NamedTuple):
+    opus: str
+    speed: int
 
 
 @dataclass(frozen=True)
@@ -130,23 +138,35 @@ def _media(
     least = min(frames, math.ceil(expected * COLUMNS_PER_SECOND / _MOST_COLUMNS))
     pooling = next(divisor for divisor in range(least, frames + 1) if frames % divisor == 0)
     spectrogram = Spectrogram(rate, pooling)
-    sounds = []
-    with open_audio(recording, rate, options) as audio, progress("page", expected, "s") as advance:
+    coded: list[Future[_Sound | None]] = []
+    with (
+        open_audio(recording, rate, options) as audio,
+        progress("page", expected, "s") as advance,
+        ThreadPoolExecutor(min(available_cores(), _PIECES_IN_HAND)) as pool,
+    ):
         for number, piece in enumerate(pieces(audio, _PIECE_SECONDS * rate)):
-            spectrogram.add(piece)
             bit_rate = bit_rates.get(number, _LOW_BIT_RATE)  # the header may understate the duration
-            sounds.append(encode_sound(piece, rate, bit_rate) if bit_rate else None)
+            coded.append(pool.submit(_sound, piece, rate, bit_rate))
+            spectrogram.add(piece)
+            if number >= _PIECES_IN_HAND:
+                coded[number - _PIECES_IN_HAND].result()
             advance(len(piece) / rate)
+    sounds = [sound.result() for sound in coded]
     if None in sounds:
         log.warning("%s: too long to embed whole; the page plays the events first, and as much else as fits", recording)
     return _media_record(audio.position, sounds, spectrogram, pooling), audio.timeline
+
+
+def _sound(piece: Floats, rate: int, bit_rate: int) -> _Sound | None:
+    speed = speed_up(rate, bit_rate)
+    return _Sound(encode_sound(piece, rate, bit_rate, speed), speed) if bit_rate else None
 
 
 def excerpt_media(samples: Floats, rate: int) -> dict[str, Any]:
     """The same for a stretch that is short enough to show in full."""
     spectrogram = Spectrogram(rate)
     spectrogram.add(samples)
-    sounds = [encode_sound(piece, rate, GOOD_BIT_RATE) for piece in pieces([samples], _PIECE_SECONDS * rate)]
+    sounds = [_sound(piece, rate, GOOD_BIT_RATE) for piece in pieces([samples], _PIECE_SECONDS * rate)]
     return _media_record(len(samples) / rate, sounds, spectrogram, 1) | {"frequencies": _frequencies(rate).tolist()}
 
 
@@ -156,7 +176,7 @@ def _frequencies(rate: int) -> Floats:
 
 
 def _media_record(
-    duration: float, sounds: Sequence[str | None], spectrogram: Spectrogram, pooling: int
+    duration: float, sounds: Sequence[_Sound | None], spectrogram: Spectrogram, pooling: int
 ) -> dict[str, Any]:
     return {
         "duration": duration,

@@ -18,7 +18,8 @@ AudioBufferSourceNode.prototype.start = function (when, offset, seconds) {
   const rate = this.buffer.sampleRate;
   const samples = this.buffer.getChannelData(0).slice(offset * rate, (offset + seconds) * rate);
   const rises = samples.filter((sample, i) => sample >= 0.05 && samples[i - 1] < 0.05).length;
-  heard.push({ hertz: rises / seconds, when, seconds });
+  const lasts = seconds / this.playbackRate.value;
+  heard.push({ hertz: rises / lasts, when, seconds: lasts });
   start.call(this, when, offset, seconds);
 };
 """
@@ -52,7 +53,19 @@ def brightest(page, share):
     return max(greens), greens.index(max(greens)) / len(greens)
 
 
-def test_clicks_play_the_right_sound(visit, path):
+@pytest.fixture(scope="module")
+def frugal_path(tones):
+    """With the bit rate of a film's page."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(timeline, "_SOUND_BITS", 30 * 12_000)
+        findings = Findings(EFFECTS, contexts=[Event(2, 22, "pursuit", 0.8)])
+        write_timeline(tones.with_name("frugal.html"), tones, findings)
+    return tones.with_name("frugal.html")
+
+
+@pytest.mark.parametrize("kind", ["path", "frugal_path"])
+def test_clicks_play_the_right_sound(visit, request, kind):
+    path = request.getfixturevalue(kind)
     page = visit(path, LISTENER)
     click_lane(page, "#effect", 21.5 / 25)
     [high] = heard(page, 1)

@@ -11,6 +11,15 @@ class Player {
     return run && (run.zero === null ? run.from : Math.max(run.from, this.context.currentTime - run.zero));
   }
 
+  // Browsers slow a sound down by straight lines between its samples, which adds false high tones.
+  get smoothed() {
+    if (!this.filter) {
+      this.filter = new BiquadFilterNode(this.context, { type: "lowpass", frequency: 7000 });
+      this.filter.connect(this.context.destination);
+    }
+    return this.filter;
+  }
+
   stop() {
     for (const source of this.run?.sources ?? []) source.stop();
     this.run = null;
@@ -39,16 +48,17 @@ class Player {
     let previous = null;
     for (let number = Math.floor(run.from / pieceSeconds); number * pieceSeconds < to; number++) {
       if (!pieces[number]) throw new Error("The sound of this part was left out, to keep the page small.");
-      const bytes = Uint8Array.from(atob(pieces[number]), (character) => character.charCodeAt(0));
+      const [opus, speed] = pieces[number]; // it is stored so many times too fast
+      const bytes = Uint8Array.from(atob(opus), (character) => character.charCodeAt(0));
       const buffer = await this.context.decodeAudioData(bytes.buffer);
       if (this.run !== run) return;
       run.zero ??= this.context.currentTime + 0.05 - run.from;
       const begin = number * pieceSeconds;
       const start = Math.max(run.from, begin);
-      const source = new AudioBufferSourceNode(this.context, { buffer });
-      source.connect(this.context.destination);
+      const source = new AudioBufferSourceNode(this.context, { buffer, playbackRate: 1 / speed });
+      source.connect(speed > 1 ? this.smoothed : this.context.destination);
       source.finished = new Promise((resolve) => (source.onended = resolve)).then(() => run.sources.delete(source));
-      source.start(run.zero + start, start - begin, Math.min(to, begin + pieceSeconds) - start);
+      source.start(run.zero + start, (start - begin) / speed, (Math.min(to, begin + pieceSeconds) - start) / speed);
       run.sources.add(source);
       await previous?.finished;
       previous = source;
