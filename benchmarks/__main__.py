@@ -10,9 +10,10 @@ from pathlib import Path
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 sys.path.append(str(Path(__file__).resolve().parents[1] / "egs"))  # for the measures of egs/sounds
 
-from benchmarks import index, interfaces, kaldi, scaling, yamnet
+from benchmarks import index, interfaces, kaldi, lanes, release, scaling, yamnet
 from benchmarks.inputs import Inputs
 from benchmarks.timing import ROOT, run
+from kae import _core
 
 
 def script(name: str, *folders: str) -> Callable[[Inputs], None]:
@@ -31,6 +32,12 @@ SECTIONS = {
     "length": scaling.length,
     "codecs": scaling.codecs,
     "effects": scaling.many_effects,
+    "lanes": lanes.search,
+    "tuning": lanes.tuning,
+    "train": release.training,
+    "demo": release.demo,
+    "files": interfaces.many_files,
+    "clip": interfaces.short_clip,
     "index": index.indexing,
     "interfaces": interfaces.analysing,
     "learning": interfaces.learning,
@@ -40,7 +47,7 @@ SECTIONS = {
     "segmentation": script("segmentation", "."),
     "scoring": script("scoring"),
     "psds": script("psds"),
-    "report": script("report", "effects/streams/test"),
+    "report": release.report,
 }
 
 
@@ -54,7 +61,7 @@ def main() -> None:
     args.work.mkdir(parents=True, exist_ok=True)
     inputs = Inputs(args.corpus.resolve(), args.work.resolve(), args.wild)
     for name in args.only:
-        print(f"## {name}\n", flush=True)
+        print(f"## {name} ({_core.instruction_set()})\n", flush=True)
         SECTIONS[name](inputs)
 
 

@@ -1,5 +1,6 @@
 """The audio and the model that the benchmarks share. Each is made once, in the work folder."""
 
+import sys
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -84,7 +85,7 @@ class Inputs:
         folder, recipe = self.work / "paper-model", self.work / "effects"
         if not folder.exists():
             options = ["--egs", "effects", "--corpus", self.corpus / "effects", "--work", recipe, "--stop-stage", "1"]
-            run([ROOT / "run.sh", *map(str, options)])
+            run(["env", f"KAE_PYTHON={sys.executable}", ROOT / "run.sh", *map(str, options)])
             conf, data = read_conf(ROOT / "egs/effects/conf"), read_data_set(recipe / "data/train_mixed")
             backgrounds = data.backgrounds
             settings = {

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 import kae
-from benchmarks.inputs import CLIP_SECONDS, Inputs
+from benchmarks.inputs import CLIP_SECONDS, RATE, Inputs
 from benchmarks.timing import KAE, ROOT, all_cores, run, show, time_call, time_command
-from kae.audio import media_files
+from kae.audio import media_files, read_audio, write_audio
 from kae.files import remove
 
 
@@ -35,6 +35,24 @@ def analysing(inputs: Inputs) -> None:
     starts = {"python": [sys.executable, "-c", ""], "kae --help": [KAE, "--help"]}
     starts["kae detect on 10 s"] = [KAE, "detect", str(inputs.recording(10))]
     show([["Starting", ""], *([name, time_command(command, all_cores())] for name, command in starts.items())])
+
+
+def many_files(inputs: Inputs) -> None:
+    """Each side is a whole process, with its imports."""
+    script = [sys.executable, "-c", "import sys, kae; kae.detect_files(sys.argv[1])", str(inputs.clips)]
+    command, api = (time_command(words, all_cores()) for words in ([KAE, "detect", str(inputs.clips)], script))
+    ratio = f"{api.seconds / command.seconds:.2f}"
+    show([["All cores", "kae detect", "kae.detect_files", "ratio"], ["2,000 files of 5 s", command, api, ratio]])
+
+
+def short_clip(inputs: Inputs) -> None:
+    """The clip has effects in it, so that there is a context to infer."""
+    clip = inputs.work / "scene.wav"
+    start = max(0, kae.ContextFinder().detect(inputs.recording(600))[0].onset - 2)
+    write_audio(clip, read_audio(inputs.recording(600), RATE, start, start + 20), RATE)
+    detect, contexts = (time_command([KAE, word, clip]) for word in ("detect", "contexts"))
+    ratio = f"{contexts.seconds / detect.seconds:.2f}"
+    show([["One core", "kae detect", "kae contexts", "ratio"], ["20 s", detect, contexts, ratio]])
 
 
 def _call_on_each(function: Callable[[str], object], source: Path) -> None:

@@ -64,8 +64,8 @@ def length(inputs: Inputs) -> None:
 
 
 def codecs(inputs: Inputs) -> None:
-    """Needs the ffmpeg program, which is also the peer: it only decodes."""
-    rows = [["An hour at 44.1 kHz in stereo, one core", "kae detect", "ffmpeg, decoding to 16 kHz mono"]]
+    """Needs the ffmpeg program, which is also the peer: it only decodes, on one core."""
+    rows = [["An hour at 44.1 kHz in stereo", "ffmpeg, to 16 kHz mono", "kae detect", "ratio", "on two cores", "ratio"]]
     ffmpeg = ["ffmpeg", "-v", "error", "-nostdin"]
     for suffix in ("wav", "mp3", "mp4"):
         piece, path = (inputs.work / f"stereo-{name}.{suffix}" for name in ("piece", "hour"))
@@ -73,7 +73,9 @@ def codecs(inputs: Inputs) -> None:
             run([*ffmpeg, "-y", "-i", inputs.recording(600), "-ar", "44100", "-ac", "2", "-aac_coder", "fast", piece])
             run([*ffmpeg, "-stream_loop", "5", "-i", piece, "-c", "copy", path])
         theirs = time_command([*ffmpeg, "-i", path, "-ar", "16000", "-ac", "1", "-f", "null", "-"])
-        rows.append([suffix, str(detect(inputs, SHIPPED, path)[0]), str(theirs)])
+        ours = (detect(inputs, SHIPPED, path, cores)[0] for cores in (1, 2))
+        cells = (cell for cost in ours for cell in (str(cost), f"{cost.seconds / theirs.seconds:.2f}"))
+        rows.append([suffix, str(theirs), *cells])
     show(rows)
 
 
