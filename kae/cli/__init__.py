@@ -1,6 +1,8 @@
 """The `kae` command. Each subcommand is a module here with `add_arguments(parser)` and `run(args)`."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -33,6 +35,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     # kae spreads its work over the cores itself; a BLAS pool only slows the start and competes with it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if argv is None:
+        # Imports make many objects and no garbage. Looking for some, then and at the exit, takes a fifth of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     return run_politely(lambda: _dispatch(words))
 
 
