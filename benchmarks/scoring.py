@@ -30,8 +30,8 @@ def make_events(count: int, per_recording: int) -> tuple[Labels, Labels]:
         true = rng.choice(CLASSES, per_recording)
         found = np.where(rng.random(per_recording) < 0.8, true, rng.choice(CLASSES, per_recording))
         shifted = times + rng.uniform(-0.24, 0.24, times.shape)
-        reference[f"{number}.wav"] = list(map(Event, *times.round(3).T.tolist(), true.tolist()))
-        detected[f"{number}.wav"] = list(map(Event, *shifted.round(3).T.tolist(), found.tolist()))
+        reference[f"{number}.wav"] = list(map(Event, *times.round(3).T.tolist(), true.tolist(), strict=True))
+        detected[f"{number}.wav"] = list(map(Event, *shifted.round(3).T.tolist(), found.tolist(), strict=True))
     return reference, detected
 
 
@@ -88,7 +88,7 @@ def main() -> None:
     print(f"sed_eval, in memory       {theirs:6.2f}")
     print(f"kae, in memory            {library:6.2f}  {theirs / library:.1f} times as fast")
     print(f"kae score, from the files {command:6.2f}  {theirs / command:.1f} times as fast")
-    if not all(map(math.isclose, our_scores, their_scores)):
+    if not all(map(math.isclose, our_scores, their_scores, strict=True)):
         raise SystemExit(f"the scores differ: {our_scores} and {their_scores}")
     print("F1 and error rate agree, by segment and by event")
 

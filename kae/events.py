@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from fractions import Fraction
-from typing import Literal, NamedTuple, Self, TypeVar
+from typing import Literal, NamedTuple, Self
 
 NO_CATEGORY = "none"  # the label of a context that fits no category
 
@@ -66,10 +66,7 @@ class Timeline:
         return self.start and self.start + timedelta(seconds=seconds / self.expansion)
 
 
-E = TypeVar("E", bound=Event)
-
-
-class Detections(list[E]):
+class Detections[E: Event](list[E]):
     """A plain list of events that also knows its recording, so that it can be scored and written as it is."""
 
     def __init__(
@@ -85,6 +82,6 @@ class Detections(list[E]):
         self.vocabulary = vocabulary or {}
 
 
-def in_time_order(events: Iterable[E]) -> list[E]:
+def in_time_order[E: Event](events: Iterable[E]) -> list[E]:
     """A stream gives overlapping events as they end, and a list holds them as they begin."""
     return sorted(events, key=lambda event: (event.onset, event.offset, event.label))

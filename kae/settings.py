@@ -7,14 +7,12 @@ from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from types import UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
 from msgspec import Meta
 
 from kae.errors import KaeError, check_known
-
-T = TypeVar("T")
 
 # `parse` holds settings to the ranges of their types.
 Count = Annotated[int, Meta(ge=1)]
@@ -46,7 +44,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise SettingsError(f"{path}: not valid TOML in UTF-8: {error}") from error
 
 
-def parse(kind: type[T], value: Any, where: str) -> T:
+def parse[T](kind: type[T], value: Any, where: str) -> T:
     """Build `kind` from plain data. A dataclass may refuse its values by raising ValueError."""
     _check_given(kind, value, where)
     try:

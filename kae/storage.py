@@ -31,7 +31,7 @@ class Stored:
     arrays: Mapping[str, Numbers] = field(default_factory=dict)
     files: Mapping[str, bytes] = field(default_factory=dict)
 
-    def __or__(self, other: "Stored") -> "Stored":
+    def __or__(self, other: Stored) -> Stored:
         return Stored(self.header | other.header, {**self.arrays, **other.arrays}, {**self.files, **other.files})
 
     @property
@@ -42,7 +42,7 @@ class Stored:
         return digest(json.dumps([self.header, checksums], sort_keys=True))
 
     @classmethod
-    def nesting(cls, header: dict[str, Any], parts: Mapping[str, "Stored"]) -> "Stored":
+    def nesting(cls, header: dict[str, Any], parts: Mapping[str, Stored]) -> Stored:
         """Hold other stored things, each under its name."""
         return cls(
             header | {part: stored.header for part, stored in parts.items()},
@@ -50,7 +50,7 @@ class Stored:
             {f"{part}.{name}": content for part, stored in parts.items() for name, content in stored.files.items()},
         )
 
-    def part(self, part: str) -> "Stored":
+    def part(self, part: str) -> Stored:
         """The reverse of `nesting`."""
         prefix = f"{part}."
         return Stored(
@@ -72,7 +72,7 @@ def check_destination(folder: Path, force: bool = False) -> None:
         raise UsageError(f"{folder}: is a file, and a model is a folder")
     try:
         own = {HEADER, *json.loads((folder / HEADER).read_bytes())["checksums"]}
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         own = set()
     for name in sorted({entry.name for entry in folder.iterdir()} - own - {".DS_Store", seal_file(Path(HEADER)).name}):
         raise UsageError(f"{folder}: holds {name!r}, which is no part of a kae model; choose another folder")

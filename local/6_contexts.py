@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -34,8 +34,6 @@ from kae.training.contexts.evaluation import compare
 from kae.training.contexts.examples import Decoded, check_labels
 from kae.training.contexts.fitting import fit_contexts
 from kae.training.sets import LONGEST_MINUTES
-
-T = TypeVar("T")
 
 
 def inputs(run: Run) -> Inputs:
@@ -141,7 +139,7 @@ def save_scores(piece: Path, rows: Floats, annotations: Annotations) -> None:
     (piece / "annotations.json").write_bytes(msgspec.json.encode(annotations))
 
 
-def restored(pieces: Mapping[Path, T]) -> Iterator[tuple[T, Floats, Annotations]]:
+def restored[T](pieces: Mapping[Path, T]) -> Iterator[tuple[T, Floats, Annotations]]:
     for piece, task in pieces.items():
         # As a plain tuple, since msgspec would leave something on this script's class that Slurm's jobs cannot carry.
         fields = msgspec.json.decode(

@@ -31,7 +31,7 @@ class ByteStream:
         self._behind: deque[tuple[int, bytes]] = deque()  # the last reads from a pipe, with their positions
 
     @classmethod
-    def of_descriptor(cls, descriptor: int, name: str) -> "ByteStream":
+    def of_descriptor(cls, descriptor: int, name: str) -> ByteStream:
         status = os.fstat(descriptor)
         if stat.S_ISDIR(status.st_mode):
             raise KaeError(f"{name}: is a folder")
@@ -42,12 +42,12 @@ class ByteStream:
         stream.descriptor = descriptor
         return stream
 
-    def part(self, begin: int, end: int) -> "ByteStream":
+    def part(self, begin: int, end: int) -> ByteStream:
         """A stretch of a file, as a file of its own."""
         size = max(0, min(end, self.size or 0) - begin)
         return ByteStream(self.name, lambda count, offset: self._read_at(count, begin + offset), size)
 
-    def as_file(self) -> "_FileView":
+    def as_file(self) -> _FileView:
         """The whole of a file for a library to read, with a position of its own."""
         return _FileView(self.part(0, self.size or 0))
 

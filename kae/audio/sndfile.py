@@ -16,7 +16,7 @@ _WHOLE_OGG_SAMPLES = 1 << 22
 _DEPTHS: dict[str, Depth] = {"PCM_S8": "PCM_U8", "PCM_16": "PCM_16", "PCM_24": "PCM_24"}
 
 
-def open_sndfile(stream: ByteStream, cleanup: ExitStack) -> "SndfileDecoder | None":
+def open_sndfile(stream: ByteStream, cleanup: ExitStack) -> SndfileDecoder | None:
     try:
         if stream.descriptor is not None:
             os.lseek(stream.descriptor, 0, os.SEEK_SET)

@@ -135,7 +135,7 @@ def _borrow(file: BinaryIO) -> Iterator[ByteStream]:
         begin = file.tell()
         file.seek(0, os.SEEK_END)
         end = file.tell()
-    except (OSError, AttributeError):
+    except OSError, AttributeError:
         read_some = getattr(file, "read1", file.read)  # which does not wait for more than a pipe has
         yield ByteStream(name, lambda count, _: read_some(count))
         return

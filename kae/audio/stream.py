@@ -89,7 +89,7 @@ class AudioStream:
                 listener(rate, block)
             yield rate, block
 
-    def branch(self, channel: int, decoder: AudioDecoder) -> "AudioStream":
+    def branch(self, channel: int, decoder: AudioDecoder) -> AudioStream:
         """One channel of this recording, for which `decoder` passes on its `pieces`."""
         branch = copy(self)
         branch._decoder, branch.options = decoder, replace(self.options, channel=channel)

@@ -77,7 +77,7 @@ class _WavHeader:
 _Run = tuple[_WavHeader, int, int]  # samples of one format, between two positions
 
 
-def open_wav(stream: ByteStream) -> "WavDecoder | None":
+def open_wav(stream: ByteStream) -> WavDecoder | None:
     """None, with nothing consumed, if this is not WAV or its samples are compressed."""
     header = _peek_header(stream)
     return WavDecoder(stream, header) if header else None
@@ -96,7 +96,7 @@ def raw_layout(text: str) -> tuple[int, int, int, int]:
     return encoding[0], int(found[3] or 1), int(found[2]), encoding[1]
 
 
-def open_raw(stream: ByteStream, layout: str) -> "WavDecoder":
+def open_raw(stream: ByteStream, layout: str) -> WavDecoder:
     if _SIGNATURE.match(head := stream.peek(12)) or _OTHER_SIGNATURES.match(head):
         raise KaeError(f"{stream.name}: has a header, so it is not bare samples; leave out --raw")
     return WavDecoder(stream, _WavHeader(*raw_layout(layout), 0, _ENDLESS, 0))

@@ -1,7 +1,6 @@
 """The random changes from which every trainer makes its variants of a sound."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -9,7 +8,6 @@ from kae.arrays import Floats
 from kae.augment.clips import active_spans
 from kae.augment.transforms import decibels
 
-T = TypeVar("T")
 RIPPLES = 4  # cosines that add up to an equaliser's curve
 
 
@@ -27,7 +25,7 @@ class Augmenter:
     def chance(self, chance: float) -> bool:
         return bool(self.rng.random() < chance)
 
-    def pick(self, options: Sequence[T]) -> T:
+    def pick[T](self, options: Sequence[T]) -> T:
         return options[int(self.rng.integers(len(options)))]
 
     def speed(self, limit: float) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 
 from kae.audio import AudioStream, Recording, file_status, probe
-from kae.batch.work import Failure, Result, T, Work
+from kae.batch.work import Failure, Result, Work
 from kae.errors import KaeError
 from kae.jobs import Runner, balance
 from kae.jobs.job import Crash
@@ -18,10 +18,10 @@ _GROUP_BYTES = 1 << 22
 _GROUPS_PER_WORKER = 4
 _SHARD_SECONDS = 500 * 3600  # of audio; well within a job's time limit even where the codec is slow
 
-Results = Generator[Result[T] | Failure, None, None]
+type Results[T] = Generator[Result[T] | Failure]
 
 
-def run_batch(work: Work[T], recordings: Sequence[Recording], runner: Runner) -> Results[T]:
+def run_batch[T](work: Work[T], recordings: Sequence[Recording], runner: Runner) -> Results[T]:
     """What `work.scratch` holds already is not done again. Closing this stops the rest."""
     is_resumed = work.scratch and any(work.scratch.glob("*"))
     done = {recording.name for recording in recordings if is_resumed and work.is_done(recording)}
@@ -37,7 +37,7 @@ def run_batch(work: Work[T], recordings: Sequence[Recording], runner: Runner) ->
             yield work.recall(recording) if recording.name in done else next(fresh)
 
 
-def succeeded(results: Results[T], stops: bool) -> Iterator[Result[T] | None]:
+def succeeded[T](results: Results[T], stops: bool) -> Iterator[Result[T] | None]:
     """Show each recording's messages. One that has failed gives None or, if a failure `stops` all, raises."""
     for result in results:
         if not isinstance(result, Failure):
@@ -54,7 +54,7 @@ def summary_of_failures(failed: Sequence[str], names: Sequence[str]) -> str:
     return f"{len(failed)} of {len(names)} files failed: {listed(failed, MOST_LISTED)}"
 
 
-def _alone(work: Work[T], recordings: Sequence[Recording], runner: Runner) -> Results[T]:
+def _alone[T](work: Work[T], recordings: Sequence[Recording], runner: Runner) -> Results[T]:
     with ExitStack() as bar:
 
         def watch(audio: AudioStream) -> None:
@@ -65,11 +65,11 @@ def _alone(work: Work[T], recordings: Sequence[Recording], runner: Runner) -> Re
     yield result
 
 
-def _on_cores(work: Work[T], recordings: Sequence[Recording], runner: Runner) -> Results[T]:
+def _on_cores[T](work: Work[T], recordings: Sequence[Recording], runner: Runner) -> Results[T]:
     sizes = [status.st_size if (status := file_status(r.source)) else _GROUP_BYTES for r in recordings]
     total, cores = sum(sizes) or 1, runner.jobs
 
-    def run_groups(groups: list[list[int]]) -> Generator[tuple[int, Result[T] | Failure], None, None]:
+    def run_groups(groups: list[list[int]]) -> Generator[tuple[int, Result[T] | Failure]]:
         def run_group(number: int) -> list[Result[T] | Failure]:
             # A file that is most of the work gets its share of the cores as threads.
             return [work.run(recordings[i], max(1, round(cores * sizes[i] / total))) for i in groups[number]]
@@ -95,7 +95,7 @@ def _on_cores(work: Work[T], recordings: Sequence[Recording], runner: Runner) ->
                 due += 1
 
 
-def _on_slurm(work: Work[T], recordings: Sequence[Recording], runner: Runner) -> Results[T]:
+def _on_slurm[T](work: Work[T], recordings: Sequence[Recording], runner: Runner) -> Results[T]:
     """The jobs go out before any result is recalled, since a type that msgspec has restored may not pickle."""
     durations = [_duration(recording, work) for recording in recordings]
     shards = balance(recordings, durations, max(runner.jobs, round(sum(durations) / _SHARD_SECONDS)))
@@ -115,7 +115,7 @@ def _group(sizes: list[int], cores: int) -> Iterator[list[int]]:
             group, load = [], 0
 
 
-def _duration(recording: Recording, work: Work[T]) -> float:
+def _duration[T](recording: Recording, work: Work[T]) -> float:
     """A second where it is unknown; a bad file is reported by the job that gets it."""
     if file_status(recording.source):
         with suppress(KaeError):

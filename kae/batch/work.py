@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -18,11 +18,9 @@ from kae.events import Timeline
 from kae.files import digest
 from kae.messages import collected_warnings
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
-class Result(Generic[T]):
+class Result[T]:
     """What came of one recording."""
 
     value: T
@@ -36,7 +34,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Work(Generic[T]):
+class Work[T]:
     """For Slurm it must pickle."""
 
     analyse: Callable[[Recording, AudioStream, int], T]  # the number is of the threads that it may use

@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # kae spreads its work over the cores itself; a BLAS pool only slows the start and competes with it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if argv is None:
-        # Imports make many objects and no garbage. Looking for some, then and at the exit, takes a fifth of a short run.
+        # Imports make many objects and no garbage. Looking for some, then and at the exit, slows a short run.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
     return run_politely(lambda: _dispatch(words))

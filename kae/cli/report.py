@@ -65,7 +65,7 @@ class _Labels(NamedTuple):
     detected: Labels | None
 
     @classmethod
-    def of(cls, args: argparse.Namespace) -> "_Labels":
+    def of(cls, args: argparse.Namespace) -> _Labels:
         given = [args.reference, args.regions, args.detected]
         reference = args.reference and read_labels(args.reference, given)
         if isinstance(reference, Reference) and reference.decisions is not None:
@@ -78,7 +78,7 @@ class _Labels(NamedTuple):
             args.detected and read_events_or_spans(args.detected, given),
         )
 
-    def of_one(self, name: str, matches: Sequence[Mapping[str, str]]) -> "_Labels":
+    def of_one(self, name: str, matches: Sequence[Mapping[str, str]]) -> _Labels:
         """A recording that the reference or the regions do not name is not judged."""
         reference, regions, detected = (
             {name: table[own[name]]} if table and name in own else None

@@ -24,7 +24,7 @@ class Evidence:
     def __len__(self) -> int:
         return len(self.sounds)
 
-    def take(self, rows: Ints) -> "Evidence":
+    def take(self, rows: Ints) -> Evidence:
         return Evidence(self.sounds[rows], [self.frames[row] for row in rows] if self.frames else ())
 
     @property

@@ -36,7 +36,7 @@ class Stretch:
     )
 
     @classmethod
-    def of(cls, events: Iterable[Event]) -> "Stretch":
+    def of(cls, events: Iterable[Event]) -> Stretch:
         return cls(sorted(events, key=lambda event: event.onset))
 
     @property

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -10,17 +9,15 @@ from kae.arrays import Ints
 from kae.corpus.recording import Clip, Example
 from kae.files import digest
 
-T = TypeVar("T", Clip, Example)
 
-
-def by_label(items: Iterable[T]) -> dict[str, list[T]]:
+def by_label[T: (Clip, Example)](items: Iterable[T]) -> dict[str, list[T]]:
     groups = defaultdict(list)
     for item in items:
         groups[item.label].append(item)
     return dict(groups)
 
 
-def hold_out(items: Sequence[T], share: float, seed: int = 0) -> tuple[list[T], list[T]]:
+def hold_out[T: (Clip, Example)](items: Sequence[T], share: float, seed: int = 0) -> tuple[list[T], list[T]]:
     """Split into kept and held items by whole sources, holding about `share` of each label's sources.
 
     Every label keeps at least one source, so a label with a single source has nothing held.

@@ -163,9 +163,9 @@ def _read_entry(file: BinaryIO, where: str) -> Numbers:
         if head.startswith(_BINARY + _INT_MARK):
             return _read_ints(file)
         return _read_floats(file, head) if head.startswith(_BINARY) else _read_text(file)
-    except (EOFError, struct.error):
+    except EOFError, struct.error:
         raise KaeError(f"{where}: is truncated") from None
-    except (ValueError, OverflowError, AssertionError):  # kaldiio checks with assert
+    except ValueError, OverflowError, AssertionError:  # kaldiio checks with assert
         raise KaeError(f"{where}: is not a matrix or a vector, and kae reads nothing else") from None
 
 

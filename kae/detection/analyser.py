@@ -2,16 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar
 
 from kae.audio import AudioOptions
 from kae.audio.blocks import Audio, Stream, check_band, open_stream
 from kae.audio.downmix import Block
-from kae.events import Detections, E, Event, Vocabulary, in_time_order
+from kae.events import Detections, Event, Vocabulary, in_time_order
 from kae.jobs import available_cores
 
 
-class Analyser(ABC, Generic[E]):
+class Analyser[E: Event](ABC):
     rate: int  # at which it takes its samples
     event_type: ClassVar[type[Any]] = Event  # in which a batch restores its results
     has_model = True  # which would miss a part of its band

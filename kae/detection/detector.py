@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Generic, Literal, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from kae.detection.parts import PartScorer
 from kae.detection.refining import MinConfidence, Refinement, Refiner
 from kae.detection.windows import Window, Windows, in_order
 from kae.errors import UsageError
-from kae.events import E, Event, Notice, Vocabulary
+from kae.events import Event, Notice, Vocabulary
 from kae.jobs import available_cores
 from kae.model import Model, load_model
 from kae.model.labels import including, resolve
@@ -58,10 +58,10 @@ class Detector(Analyser[Event]):
         return self.model.vocabulary
 
     @overload
-    def stream(self, rate: int, *, channel: int | None = None, notices: Literal[True]) -> "LiveStream[Notice]": ...
+    def stream(self, rate: int, *, channel: int | None = None, notices: Literal[True]) -> LiveStream[Notice]: ...
     @overload
-    def stream(self, rate: int, *, channel: int | None = None, notices: bool = False) -> "LiveStream[Event]": ...
-    def stream(self, rate: int, *, channel: int | None = None, notices: bool = False) -> "LiveStream[Any]":
+    def stream(self, rate: int, *, channel: int | None = None, notices: bool = False) -> LiveStream[Event]: ...
+    def stream(self, rate: int, *, channel: int | None = None, notices: bool = False) -> LiveStream[Any]:
         """With `notices`, it gives a `Notice` as soon as a sound has begun, and another when that has ended."""
         return LiveStream(self, rate, channel, notices)
 
@@ -143,7 +143,7 @@ class _Reporter:
         return self._announcer.push(events, [], {}) if self._announcer else events
 
 
-class LiveStream(Generic[E]):
+class LiveStream[E: Event]:
     """Push blocks of any size, and get the events that have become certain. They equal those of a file."""
 
     def __init__(self, detector: Detector, rate: int, channel: int | None, notices: bool = False) -> None:

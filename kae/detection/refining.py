@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import Generic, Self
+from typing import Self
 
 from kae.errors import UsageError
-from kae.events import E, Event
+from kae.events import Event
 
 # One number for all labels; a number by label, where "" stands for the others; or text such as "0.5,siren=0.9".
 MinConfidence = float | Mapping[str, float] | str
@@ -62,7 +62,7 @@ def _parsed(text: str) -> dict[str, float]:
     return values
 
 
-class Refiner(Generic[E]):
+class Refiner[E: Event]:
     """Takes each label's events in order, and gives each back once no later one can join it."""
 
     def __init__(self, refinement: Refinement) -> None:

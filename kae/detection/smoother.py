@@ -21,7 +21,7 @@ class SoundRun:
     first_column: int = 0
     last_column: int = 0
 
-    def absorb(self, later: "SoundRun") -> None:
+    def absorb(self, later: SoundRun) -> None:
         self.end, self.last_column = later.end, later.last_column
         self.posterior_sum += later.posterior_sum
         self.score_sum += later.score_sum

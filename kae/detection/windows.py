@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,6 @@ LIVE_STEP_SECONDS = 0.25
 MAX_THREADS = 6  # each needs about 70 MB with the network
 MAX_BYTES_IN_HAND = 160 << 20  # of the samples of the windows that threads work on
 _FULL_PARTS, _MOST_SHORTENING = 4, 8  # more parts than these shorten a window, by at most this factor
-
-T = TypeVar("T")
 
 
 class Window(NamedTuple):
@@ -132,7 +130,7 @@ def score_audio(scorer: Scorer, blocks: Iterable[Floats]) -> Iterator[Floats]:
     return map_windows(lambda samples: scorer.scores(scorer.features(samples)), windows)
 
 
-def in_order(compute: Callable[[Window], T], windows: Iterable[Window], threads: int = 1) -> Iterator[T]:
+def in_order[T](compute: Callable[[Window], T], windows: Iterable[Window], threads: int = 1) -> Iterator[T]:
     """Compute on threads, with at most a window in hand for each and one to spare."""
     if threads == 1:
         yield from map(compute, windows)

@@ -22,7 +22,7 @@ class Encoding(NamedTuple):
     scores: Floats  # of the classes that it was trained on: log posteriors or, where they may overlap, log odds
 
     @classmethod
-    def of_activations(cls, features: Floats, activations: Floats, scores: Floats) -> "Encoding":
+    def of_activations(cls, features: Floats, activations: Floats, scores: Floats) -> Encoding:
         """Activations are mostly small, and their roots are spread more evenly."""
         return cls(features, np.sqrt(activations), scores)
 

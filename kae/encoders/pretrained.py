@@ -24,7 +24,7 @@ class Pretrained:
         require(SPEECH in self.encoder.sounds, "its pretrained encoder does not know speech")
 
     @classmethod
-    def beside(cls, encoder: Encoder, frames: Timing) -> "Pretrained":
+    def beside(cls, encoder: Encoder, frames: Timing) -> Pretrained:
         return cls(encoder, Framing(frames.rate, 4 * frames.hop, frames.hop))
 
     @property

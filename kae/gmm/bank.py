@@ -26,7 +26,7 @@ class MixtureBank:
         return len(self.first) - 1
 
     @classmethod
-    def of(cls, mixtures: Sequence[Mixture]) -> "MixtureBank":
+    def of(cls, mixtures: Sequence[Mixture]) -> MixtureBank:
         parts = zip(*((mixture.weights, mixture.means, mixture.variances) for mixture in mixtures), strict=True)
         gaussians = Mixture(*(as_float32(np.concatenate(part)) for part in parts))
         return cls(gaussians, starts_of([len(mixture) for mixture in mixtures]))
@@ -47,6 +47,6 @@ class MixtureBank:
         return asdict(self.gaussians) | {"first": self.first}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Numbers]) -> "MixtureBank":
+    def from_arrays(cls, arrays: Mapping[str, Numbers]) -> MixtureBank:
         gaussians = Mixture(*(as_float32(arrays[name]) for name in ("weights", "means", "variances")))
         return cls(gaussians, as_int32(arrays["first"]))

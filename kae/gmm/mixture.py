@@ -39,7 +39,7 @@ class Mixture:
         return len(self.weights)
 
     @classmethod
-    def single(cls, frames: Floats, floor: Floats | float) -> "Mixture":
+    def single(cls, frames: Floats, floor: Floats | float) -> Mixture:
         mean, variance = frames.mean(0, np.float64), frames.var(0, np.float64)
         return cls(np.ones(1), mean[None], np.maximum(variance, floor)[None])
 
@@ -62,7 +62,7 @@ class Mixture:
         dimension = self.means.shape[1]
         return Statistics(stats[:, 0], stats[:, 1 : 1 + dimension], stats[:, 1 + dimension :], log_likelihood)
 
-    def updated(self, stats: Statistics, floor: Floats | float) -> "Mixture":
+    def updated(self, stats: Statistics, floor: Floats | float) -> Mixture:
         """The M step. A mixture that saw next to no data stays as it is."""
         kept = stats.occupancy >= LEAST_OCCUPANCY
         if not kept.any():
@@ -72,7 +72,7 @@ class Mixture:
         variances = np.maximum(stats.squares[kept] / occupancy - means**2, floor)
         return Mixture(occupancy[:, 0] / occupancy.sum(), means, variances)
 
-    def split(self, size: int, rng: "np.random.Generator") -> "Mixture":
+    def split(self, size: int, rng: np.random.Generator) -> Mixture:
         """Grow towards `size` by halving the heaviest Gaussians, each at most once."""
         heaviest = np.argsort(-self.weights, kind="stable")[: max(0, size - len(self))]
         deviations = np.sqrt(self.variances[heaviest])

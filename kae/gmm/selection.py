@@ -24,7 +24,7 @@ class Selection:
         return codebook(self.centres)
 
     @classmethod
-    def of(cls, centres: Floats, chosen: Sequence[Sequence[Ints]], bank: MixtureBank) -> "Selection":
+    def of(cls, centres: Floats, chosen: Sequence[Sequence[Ints]], bank: MixtureBank) -> Selection:
         """`chosen` lists Gaussians by cell and column, counted within their mixture."""
         lists = [own + bank.first[column] for cell in chosen for column, own in enumerate(cell)]
         starts = starts_of([len(members) for members in lists])

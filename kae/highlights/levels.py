@@ -40,7 +40,7 @@ class Meter:
         steps = whole.reshape(-1, self._size)
         self._powers.extend((steps[:, 1:] - _EMPHASIS * steps[:, :-1]).var(axis=1).tolist())
 
-    def levels(self) -> "Levels":
+    def levels(self) -> Levels:
         return Levels(np.maximum(self._powers or [0], _SILENCE), self._step)
 
 

@@ -85,7 +85,7 @@ class Catalogue:
 
     @classmethod
     @contextmanager
-    def open(cls, folder: Path, width: int) -> Iterator["Catalogue"]:
+    def open(cls, folder: Path, width: int) -> Iterator[Catalogue]:
         try:
             address = f"{(folder / FILE).absolute().as_uri()}?mode=rw"  # which falls back to reading
             with closing(sqlite3.connect(address, PATIENCE, isolation_level=None, uri=True)) as connection:

@@ -12,14 +12,12 @@ from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe, wait
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from kae.jobs.job import Crash, limit_openmp
 
-T = TypeVar("T")
 
-
-def run_threaded(work: Callable[[int], T], count: int, workers: int) -> Generator[tuple[int, T], None, None]:
+def run_threaded[T](work: Callable[[int], T], count: int, workers: int) -> Generator[tuple[int, T]]:
     """As `run_forked`. Closing this waits for the tasks that have begun."""
     pool = ThreadPoolExecutor(workers, initializer=limit_openmp)
     try:
@@ -30,7 +28,7 @@ def run_threaded(work: Callable[[int], T], count: int, workers: int) -> Generato
         pool.shutdown(cancel_futures=True)
 
 
-def run_forked(work: Callable[[int], T], count: int, workers: int) -> Generator[tuple[int, T | Crash], None, None]:
+def run_forked[T](work: Callable[[int], T], count: int, workers: int) -> Generator[tuple[int, T | Crash]]:
     """Yield `(index, work(index))` for each index below `count`, as they finish. Closing this kills the workers."""
     lifeline = os.pipe()
     processes: dict[Any, int] = {}  # by connection
@@ -55,7 +53,7 @@ def run_forked(work: Callable[[int], T], count: int, workers: int) -> Generator[
             index = busy.pop(connection)
             try:
                 result = connection.recv()
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 result = Crash(_describe_exit(os.waitpid(processes.pop(connection), 0)[1]))
                 connection.close()
                 connection = None
@@ -99,7 +97,7 @@ def _serve(work: Callable[[int], object], connection: Connection, lifeline: tupl
             except OSError as error:  # such as a full disk, which is no fault of this task
                 result = error
             connection.send(result)
-    except (EOFError, ConnectionError):
+    except EOFError, ConnectionError:
         pass
     except BaseException:
         traceback.print_exc()

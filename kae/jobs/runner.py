@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from kae.errors import KaeError, UsageError, check_known
 from kae.jobs.job import Crash, Outcome, log_to, one_thread, run_job
@@ -17,14 +17,11 @@ from kae.jobs.scratch import once
 from kae.messages import log
 from kae.progress import progress
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 COMMANDS = ("local", "slurm")
-Finished = Generator[tuple[int, Outcome], None, None]
+Finished = Generator[tuple[int, Outcome]]
 
 
-def balance(items: Sequence[T], weights: Sequence[float], shards: int) -> list[list[T]]:
+def balance[T](items: Sequence[T], weights: Sequence[float], shards: int) -> list[list[T]]:
     """Deal the items into at most `shards` lists of nearly equal weight. None is empty, and each keeps their order."""
     loads = [(0.0, 0, shard) for shard in range(min(shards, len(items)))]
     dealt: list[list[int]] = [[] for _ in loads]
@@ -53,7 +50,7 @@ class Runner:
         if self.jobs < 1:
             raise UsageError(f"--nj must be at least 1, not {self.jobs}")
 
-    def map(self, function: Callable[[T], R], tasks: Iterable[T], title: str) -> list[R]:
+    def map[T, R](self, function: Callable[[T], R], tasks: Iterable[T], title: str) -> list[R]:
         """Give `function(task)` for each task, in order. The first error is raised here, and no further job begins."""
         tasks = list(tasks)
         results: list[Any] = [None] * len(tasks)
@@ -72,18 +69,18 @@ class Runner:
                 advance(1)
         return results
 
-    def map_once(self, make: Callable[[T, Path], object], tasks: Mapping[Path, T], title: str) -> None:
+    def map_once[T](self, make: Callable[[T, Path], object], tasks: Mapping[Path, T], title: str) -> None:
         """Make each missing piece of a scratch folder from its task, as `once` does."""
         missing = [(piece, task) for piece, task in tasks.items() if not piece.exists()]
         self.map(partial(_make_piece, make), missing, title)
 
-    def pool(self, work: Callable[[int], R], count: int) -> Generator[tuple[int, R | Crash], None, None]:
+    def pool[R](self, work: Callable[[int], R], count: int) -> Generator[tuple[int, R | Crash]]:
         """Yield `(index, work(index))` for each index below `count`, as they finish on this machine."""
         from kae.jobs.pool import run_forked, run_threaded  # slow to import, and one recording needs no pool
 
         return (run_forked if self.forks else run_threaded)(work, count, self.jobs)
 
-    def _locally(self, function: Callable[[T], R], tasks: list[T], title: str) -> Finished:
+    def _locally[T, R](self, function: Callable[[T], R], tasks: list[T], title: str) -> Finished:
         logged, parent = self.forks and bool(self.log_dir), os.getpid()
 
         def work(index: int) -> Outcome:
@@ -101,7 +98,7 @@ class Runner:
                     outcome = Outcome(None, [], KaeError(f"{title}: job {index + 1}: {outcome.cause}"))
                 yield index, outcome
 
-    def _on_slurm(self, function: Callable[[T], R], tasks: list[T], title: str) -> Finished:
+    def _on_slurm[T, R](self, function: Callable[[T], R], tasks: list[T], title: str) -> Finished:
         from kae.jobs.slurm import run_on_slurm
 
         if not self.log_dir:
@@ -114,6 +111,6 @@ class Runner:
         return self.log_dir / f"{stem}.{index + 1}.log"
 
 
-def _make_piece(make: Callable[[T, Path], object], job: tuple[Path, T]) -> None:
+def _make_piece[T](make: Callable[[T, Path], object], job: tuple[Path, T]) -> None:
     piece, task = job
     once(piece, partial(make, task))

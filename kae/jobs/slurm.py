@@ -42,7 +42,7 @@ class _Attempt:
 
 def run_on_slurm(
     function: Callable[[Any], Any], tasks: Sequence[Any], title: str, parallel: int, logs: Sequence[Path]
-) -> Generator[tuple[int, Outcome], None, None]:
+) -> Generator[tuple[int, Outcome]]:
     """Yield each task's index and outcome as it ends. Closing this cancels the jobs that are left."""
     if not tasks:
         return

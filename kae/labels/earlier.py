@@ -35,7 +35,7 @@ def read_earlier(path: Path, columns: Sequence[str]) -> dict[str, Detections[Eve
             rows = csv.DictReader(io.StringIO(text), delimiter=text[len("filename")])
             return _by_recording([_record_of(row) for row in rows], {}, columns)
         return {name: Detections(events) for name, events in read_events_or_spans(path).items()}
-    except (FileNotFoundError, KaeError, KeyError, TypeError, ValueError, csv.Error):
+    except FileNotFoundError, KaeError, KeyError, TypeError, ValueError, csv.Error:
         return {}
 
 

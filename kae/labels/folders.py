@@ -94,7 +94,7 @@ class LabelFolder:
     def _peek(self, file: Path) -> Collector | None:
         try:
             return self.parse(file)
-        except (KaeError, OSError):
+        except KaeError, OSError:
             return None
 
     def _labels_its_namesake(self, file: Path) -> bool:

@@ -153,7 +153,7 @@ def _unusual_rows(rows: Rows, layout: Layout, found: Collector) -> Rows:
             name, start, end, label = pick(cells)
             onset, offset = float(start), float(end)
             confidence = float(cells[confidence_at]) if confidence_at < len(cells) else None
-        except (IndexError, ValueError):
+        except IndexError, ValueError:
             yield line, cells
             continue
         is_known = name in recordings and label in labels and "'" not in name and "'" not in label

@@ -30,7 +30,7 @@ class Run:
     jobs: int
 
     @classmethod
-    def from_arguments(cls) -> "Run":
+    def from_arguments(cls) -> Run:
         """`run.sh` holds the defaults and the help, and passes every option; an empty one was not given."""
         parser = argparse.ArgumentParser()
         for name in ("root", "egs", "corpus", "work", "acoustic", "nj", "cmd"):

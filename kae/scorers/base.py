@@ -19,7 +19,7 @@ class Scorer(ABC):
     """
 
     kind: ClassVar[str]  # its name in a stored model
-    by_kind: ClassVar[dict[str, type["Scorer"]]] = {}
+    by_kind: ClassVar[dict[str, type[Scorer]]] = {}
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):

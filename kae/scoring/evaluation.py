@@ -62,7 +62,7 @@ class Coverage:
     paired_loosely: dict[str, str]  # a system's name for a recording, where the reference's conflicts with it
 
     @classmethod
-    def of(cls, aligned: Aligned) -> "Coverage":
+    def of(cls, aligned: Aligned) -> Coverage:
         reference, detected, *others = aligned.names
         other = others[0] if others else reference
 

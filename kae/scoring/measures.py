@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 import numpy as np
 
 from kae.arrays import Floats, Ints, Numbers
 
-T = TypeVar("T")
 Interval = tuple[float, float]
 
 _RATIOS = ("precision", "recall", "f1", "error_rate")
@@ -28,7 +27,7 @@ class Measure:
 
 
 @dataclass(frozen=True, slots=True)
-class ByClass(Generic[T]):
+class ByClass[T]:
     overall: T
     macro: T
     classes: dict[str, T]

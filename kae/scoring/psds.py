@@ -44,7 +44,7 @@ class Roc:
         return cls(np.r_[0, false_per_hour[order]][rises], best[rises])
 
     @classmethod
-    def overall(cls, classes: Sequence["Roc"]) -> Self:
+    def overall(cls, classes: Sequence[Roc]) -> Self:
         """The classes' mean less their standard deviation, so that a system gains by being even."""
         rates = np.unique(np.concatenate([roc.false_per_hour for roc in classes]))
         recalls = np.array([roc.at(rates) for roc in classes])

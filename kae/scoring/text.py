@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import pairwise
+from operator import call
 from typing import Any
 
 from kae.labels.base import one_line
@@ -33,7 +34,8 @@ def table_text(rows: Sequence[Sequence[str]]) -> str:
     """Align a table: the first column to the left, and the others to the right."""
     cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in cells)
+    justify = [str.ljust, *[str.rjust] * (len(widths) - 1)]
+    lines = ("  ".join(map(call, justify, row, widths, strict=True)).rstrip() for row in cells)
     return "".join(f"{line}\n" for line in lines)
 
 

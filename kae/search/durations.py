@@ -25,7 +25,7 @@ class Duration:
         require(self.median > 0 and self.spread > 0, "a duration's median and spread must be positive")
 
     @classmethod
-    def fit(cls, seconds: Sequence[float]) -> "Duration":
+    def fit(cls, seconds: Sequence[float]) -> Duration:
         logs = np.log(np.maximum(seconds, 1e-3))
         return cls(float(np.exp(logs.mean())), max(float(logs.std()), LEAST_SPREAD))
 

@@ -55,7 +55,7 @@ class Graph:
             np.maximum.at(depths, targets, depths[sources] + 1)
         raise ValueError(f"the graph's epsilon arcs form a cycle, or a chain of over {MAX_EPSILON_DEPTH}")
 
-    def without_epsilons(self) -> "Graph":
+    def without_epsilons(self) -> Graph:
         """Each way through epsilon states becomes one arc, with no output. It takes memory by the states squared."""
         states = len(self.columns)
         weights = np.full((states, states + 1), -np.inf)  # the last column is for ending

@@ -26,11 +26,11 @@ class Topology:
         require(values.min() >= 0 and values.max() <= 1, "a topology holds a value that is no probability")
 
     @classmethod
-    def single_state(cls, mean_frames: float) -> "Topology":
+    def single_state(cls, mean_frames: float) -> Topology:
         return cls(np.ones(1), np.ones((1, 1)), np.array([1 / max(mean_frames, 2)]))
 
     @classmethod
-    def chain(cls, mean_frames: Floats) -> "Topology":
+    def chain(cls, mean_frames: Floats) -> Topology:
         """States that are passed in order, from the first to the last."""
         leaving, states = 1 / np.maximum(mean_frames, 2), np.eye(len(mean_frames))
         transitions = np.diag(np.append(1 - leaving[:-1], 1)) + np.diag(leaving[:-1], 1)

@@ -73,7 +73,7 @@ class Viterbi:
         return self.push_all([self], scores)[0]
 
     @staticmethod
-    def push_all(searches: Sequence["Viterbi"], scores: Floats) -> list[Ints]:
+    def push_all(searches: Sequence[Viterbi], scores: Floats) -> list[Ints]:
         """One pass over the frames serves them all."""
         paths = _core.advance([search._search for search in searches], as_float32(scores))
         return [search._column.take(path) for search, path in zip(searches, paths, strict=True)]

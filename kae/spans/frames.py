@@ -16,7 +16,7 @@ class Timing(NamedTuple):
     def hop_seconds(self) -> float:
         return self.hop / self.rate
 
-    def joined(self, other: "Timing") -> "Timing":
+    def joined(self, other: Timing) -> Timing:
         """That of frames which depend on both. The two must have the same hop."""
         context = max(self.context[0], other.context[0]), max(self.context[1], other.context[1])
         return Timing(self.rate, self.hop, context, lcm(self.period, other.period))

@@ -53,7 +53,7 @@ class Spans:
         first = np.flatnonzero(np.r_[True, (group + 1j * spans.onset)[1:] > reach[:-1]])
         return spans.take(first).between(spans.onset[first], np.maximum.reduceat(spans.offset, first))
 
-    def within(self, regions: "Spans") -> Self:
+    def within(self, regions: Spans) -> Self:
         """The parts of the spans that lie in the regions, which must be merged."""
         ours, theirs, _ = overlaps(self, regions, by_label=False)
         onset = np.maximum(self.onset[ours], regions.onset[theirs])

@@ -134,7 +134,7 @@ class _Excerpt(NamedTuple):
     is_there: bool
 
     @classmethod
-    def of(cls, verdict: Verdict, rate: int, options: AudioOptions) -> "_Excerpt":
+    def of(cls, verdict: Verdict, rate: int, options: AudioOptions) -> _Excerpt:
         path, span, is_there = verdict
         start, end = max(0.0, span.onset - LEAD_IN), min(span.offset, span.onset + LONGEST_SECONDS)
         samples = read_audio(path, rate, start, end + LEAD_OUT, options)

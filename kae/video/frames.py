@@ -25,7 +25,7 @@ class Frame(NamedTuple):
     rate: Fraction  # of its video
 
 
-def frames_at(source: Source, times: Iterable[float]) -> Generator[Frame, None, None]:
+def frames_at(source: Source, times: Iterable[float]) -> Generator[Frame]:
     """The frame that a player shows at each of the rising times. A recording without a picture gives none."""
     times = iter(times)
     if (first := next(times, None)) is None:
@@ -39,7 +39,7 @@ def frames_at(source: Source, times: Iterable[float]) -> Generator[Frame, None, 
             yield shown
 
 
-def _frames_from(source: Source, time: float) -> Generator[Frame, None, None]:
+def _frames_from(source: Source, time: float) -> Generator[Frame]:
     """In a file without an index, a seek may land after the key frame that is needed, and is then tried earlier."""
     margin = 0.0
     while True:

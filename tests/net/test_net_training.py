@@ -54,7 +54,7 @@ def test_the_lessons_are_the_same_with_any_number_of_workers_and_from_any_step(b
     alone, shared = (Lessons(bank(steps=16, repeats=2, batch=2, workers=workers)) for workers in (0, 2))
     whole = list(alone.course(0))
     for one, other in zip(whole[5:], shared.course(5), strict=True):
-        assert all(map(torch.equal, one[:-1], other[:-1]))
+        assert all(map(torch.equal, one[:-1], other[:-1], strict=True))
     assert torch.equal(whole[0].targets, whole[13].targets) and not torch.equal(whole[0].targets, whole[1].targets)
 
 

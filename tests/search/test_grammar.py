@@ -91,7 +91,7 @@ def test_a_mangled_graph_is_refused_or_searched_safely(data):
     try:
         viterbi = Viterbi(SearchTables(Graph(**arrays), len(NAMES)), max_delay=3, interval=2)
         path = [*viterbi.push(np.zeros((20, len(NAMES)))), *viterbi.finish()]
-    except (ValueError, IndexError, TypeError):  # which loading a model reports as damage
+    except ValueError, IndexError, TypeError:  # which loading a model reports as damage
         return
     assert len(path) == 20
     assert set(path) <= set(range(len(NAMES)))

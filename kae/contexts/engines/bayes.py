@@ -23,8 +23,8 @@ PRIOR_COUNT = 0.1  # added to both values of a node
 
 @dataclass(frozen=True)
 class Arcs:
-    families: tuple["Scope", ...]  # each node, then its parents
-    leaves: tuple["Scope", ...]  # each sound's parents
+    families: tuple[Scope, ...]  # each node, then its parents
+    leaves: tuple[Scope, ...]  # each sound's parents
 
     @classmethod
     def of(cls, scheme: Scheme, complete: bool) -> Self:
@@ -37,7 +37,7 @@ class Arcs:
 
 
 @lru_cache(maxsize=8)
-def _junction(arcs: Arcs) -> "Junction":
+def _junction(arcs: Arcs) -> Junction:
     from kae.contexts.engines.junction import Junction  # networkx is slow to import
 
     return Junction(arcs.families + arcs.leaves)

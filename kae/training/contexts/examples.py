@@ -57,7 +57,7 @@ class ContextExamples:
     truth: Floats
 
     @classmethod
-    def of(cls, scheme: Scheme, decoded: Sequence[Decoded]) -> "ContextExamples":
+    def of(cls, scheme: Scheme, decoded: Sequence[Decoded]) -> ContextExamples:
         recordings, detected, spans, sounds, frames, labels = [], [], [], [], [], []
         rng = np.random.default_rng(0)
         for index, recording in enumerate(decoded):
@@ -77,7 +77,7 @@ class ContextExamples:
         evidence = Evidence(np.reshape(sounds, (len(spans), len(scheme.sounds), 2)), frames)
         return cls(np.array(recordings, int), np.array(detected, bool), spans, evidence, scheme.targets(labels))
 
-    def take(self, rows: Ints) -> "ContextExamples":
+    def take(self, rows: Ints) -> ContextExamples:
         spans = [self.spans[row] for row in rows]
         return ContextExamples(
             self.recordings[rows], self.detected[rows], spans, self.evidence.take(rows), self.truth[rows]

@@ -1,12 +1,9 @@
 """Where training runs: on a GPU if there is one, fed by further processes."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 import torch
 from torch.utils.data import DataLoader, Dataset
-
-T = TypeVar("T")
 
 
 def device() -> torch.device:
@@ -19,7 +16,7 @@ def precision() -> torch.dtype:
     return torch.bfloat16 if is_fast else torch.float32
 
 
-class _Made(Dataset[T]):
+class _Made[T](Dataset[T]):
     def __init__(self, make: Callable[[int], T]) -> None:
         self._make = make
 
@@ -27,7 +24,7 @@ class _Made(Dataset[T]):
         return self._make(number)
 
 
-def made_in_order(make: Callable[[int], T], numbers: Iterable[int], workers: int) -> Iterator[T]:
+def made_in_order[T](make: Callable[[int], T], numbers: Iterable[int], workers: int) -> Iterator[T]:
     """The workers are forked, so that they share the clips. With none, each is made when it is asked for."""
     if not workers:
         return map(make, numbers)

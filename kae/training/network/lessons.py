@@ -39,7 +39,7 @@ class Lessons:
         orders = zip(*map(bank.front_end.transposition, ratios), strict=True)
         self._band_orders = [torch.tensor(np.array(bands), device=device()) for bands in orders]
 
-    def course(self, first: int) -> Generator[Lesson, None, None]:
+    def course(self, first: int) -> Generator[Lesson]:
         """From step `first` on. Each lesson is seeded by its step, so a resumed run equals an unbroken one."""
         settings, lessons = self.bank.settings, dict[int, Lesson]()
         spread = (settings.repeats - 1) * REPEAT_AFTER
