@@ -61,7 +61,7 @@ def overlay(table: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any
     return {**table, **other, **{key: overlay(table[key], other[key]) for key in both}}
 
 
-def require(condition: bool, complaint: str) -> None:
+def require(condition: object, complaint: str) -> None:
     """`parse` adds the file and section to the complaint, and the loading of a model its folder."""
     if not condition:
         raise ValueError(complaint)

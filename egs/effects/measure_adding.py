@@ -69,9 +69,10 @@ def main() -> None:
         found = np.array([any(e.label == sound for e in events) for events in detect(added, encoded_clips).values()])
         is_own = np.array(list(tested.values())) == sound
         results[sound] = (found[is_own].mean(), found[~is_own].mean(), effects_f1(added) - before, seconds)
-    means = {f"mean, {kind}": np.mean([results[s] for s in sounds], 0) for kind, sounds in KINDS.items()}
+    groups = {f"mean, {kind}": list(sounds) for kind, sounds in KINDS.items()} | {"mean": list(results)}
+    results |= {name: tuple(np.mean([results[s] for s in sounds], 0)) for name, sounds in groups.items()}
     rows = [["sound", "found in its clips", "in others' clips", "change of the effects' F1", "CPU seconds to add"]]
-    for name, (hits, alarms, change, seconds) in {**results, **means, "mean": np.mean([*results.values()], 0)}.items():
+    for name, (hits, alarms, change, seconds) in results.items():
         rows.append([name, f"{hits:.1%}", f"{alarms:.1%}", f"{change:+.3f}", f"{seconds:.1f}"])
     print(f"Fold {fold}; the ten effects' frame macro F1 before any addition is {before:.3f}\n\n{table_text(rows)}")
 

@@ -24,7 +24,8 @@ def describe_recording(source: Source) -> dict[str, Any]:
         clock = stated_clock(stream, info.rate)
         with closing(Container(stream, seekable=True)) as container:
             video, tracks = picture_of(container.input), describe_tracks(container.input)
-            picture = None if video is None or not video.codec_context else f"{video.width}x{video.height}"
+            codec = None if video is None else video.codec_context
+            picture = f"{codec.width}x{codec.height}" if codec else None
     return {
         "filename": name,
         "duration": info.duration and round(info.duration, 3),

@@ -132,7 +132,7 @@ def _precision_and_recall(scores: Floats, is_true: Bools) -> tuple[float, list[f
     heard = scores > NO_SCORE
     negated, level = np.unique(-scores[heard], return_inverse=True)
     hits = np.cumsum(np.bincount(level, is_true[heard]))
-    precision, recall = hits / np.cumsum(np.bincount(level)), hits / max(1, is_true.sum())
+    precision, recall = hits / np.cumsum(np.bincount(level)), hits / max(1, int(is_true.sum()))
     shown = np.flatnonzero(np.diff(np.ceil(recall * _STEPS) + (recall == 1), prepend=0))
     average = float(precision @ np.diff(recall, prepend=0))
     return average, (-negated[shown]).tolist(), precision[shown].round(4).tolist(), recall[shown].round(4).tolist()

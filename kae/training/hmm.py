@@ -96,7 +96,7 @@ def _first_guess(frames: Floats, starts: Ints, settings: HmmSettings, rng: np.ra
     else:
         assigned = nearest(cluster_centres(frames, states, rng), frames)
     _, assigned = np.unique(assigned, return_inverse=True)
-    states = assigned.max() + 1
+    states = int(assigned.max()) + 1
     members = np.eye(states, dtype=np.float32)[assigned]
     counts = np.zeros((states, states))
     within = np.setdiff1d(np.arange(len(frames)), starts)

@@ -88,7 +88,7 @@ class Yamnet(Encoder):
         own = self.network.encode_features(features) if self.network else None
         inner, logits = self.patch_outputs(features, own.scores if own else None)
         embeddings, readout = self.projected(inner), self.readout
-        scores = logits[:, readout.classes].max(2) * readout.shares + affine(embeddings, readout.correction)
+        scores: Floats = logits[:, readout.classes].max(2) * readout.shares + affine(embeddings, readout.correction)
         embeddings, scores = (self.by_row(values, len(features)) for values in (embeddings, scores))
         if not own:
             return Encoding(features, embeddings, scores)

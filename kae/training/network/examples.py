@@ -134,7 +134,7 @@ class _SpectralMixer(Augmenter):
         while row < end:
             row = self._lay_clip(variant, row, _power(self.rng.normal(0, 2))) - 1 + int(self.rng.integers(gap + 1))
             variant = variant if is_one_source else self._draw(pool)
-            row += variant.active.sum() < 3
+            row += int(variant.active.sum() < 3)
         if self.beds and self.chance(0.75):
             self._lay_background(_power(self.rng.uniform(-35, -5)))
         if self.chance(OVER_LASTING_CHANCE):
