@@ -114,19 +114,20 @@ class ContextFinder(Analyser[Context]):
     def of_stretches(self, stretches: Iterable[Stretch]) -> Iterator[Context]:
         return chain.from_iterable(self._batches(stretches, BATCH))
 
+    def by_engine(self, stretch: Stretch, engines: Iterable[EngineName]) -> dict[EngineName, list[Context]]:
+        """What each of these engines would find, at the cost of one N-best search."""
+        cases = self._cases(stretch)
+        return {engine: list(self._decide(cases, engine)) for engine in engines}
+
     def _batches(self, stretches: Iterable[Stretch], batch: int) -> Iterator[Iterable[Context]]:
         """Each holds all that the stretches so far have given."""
         cases: list[_PendingContext] = []
         for stretch in stretches:
-            effects = [event for event in stretch.events if event.label in self._effects]
-            missing = self._removed.copy()
-            if stretch.scores is None and not any(e.label in self.model.scheme.backgrounds for e in stretch.events):
-                missing[len(self._effects) :] = True
-            cases += [self._case(stretch, span, missing) for span in group(effects, self.grouping)]
+            cases += self._cases(stretch)
             if len(cases) >= batch or self.engine == LOW_LEVEL:
-                yield self._decide(cases)
+                yield self._decide(cases, self.engine)
                 cases = []
-        yield self._decide(cases)
+        yield self._decide(cases, self.engine)
 
     def _events(self, blocks: Iterable[Block], live: bool, threads: int) -> Iterator[Context]:
         refiner, reached, duration = Refiner[Context](self.refinement), 0.0, None
@@ -143,6 +144,13 @@ class ContextFinder(Analyser[Context]):
         for contexts in self._batches(stretches(), 0 if live else BATCH):
             yield from refiner.push(contexts, horizons)
         yield from refiner.finish(duration=duration)
+
+    def _cases(self, stretch: Stretch) -> list[_PendingContext]:
+        effects = [event for event in stretch.events if event.label in self._effects]
+        missing = self._removed.copy()
+        if stretch.scores is None and not any(e.label in self.model.scheme.backgrounds for e in stretch.events):
+            missing[len(self._effects) :] = True
+        return [self._case(stretch, span, missing) for span in group(effects, self.grouping)]
 
     def _case(self, stretch: Stretch, span: Span, missing: Bools) -> _PendingContext:
         events = stretch.during(span)
@@ -181,17 +189,17 @@ class ContextFinder(Analyser[Context]):
         effects = np.where(is_effect[decoder.owners], decoder.owners, BACKGROUND)
         return NBest(model.graph(lane), effects, model.decoding.scale, decoder.bonus)
 
-    def _decide(self, cases: Sequence[_PendingContext]) -> Iterator[Context]:
+    def _decide(self, cases: Sequence[_PendingContext], engine: EngineName) -> Iterator[Context]:
         if not cases:
             return
         frames = [case.frames for case in cases for _ in case.weights if case.frames is not None]
         evidence = Evidence(np.concatenate([case.sounds for case in cases]), frames)
-        weighted = self.model.engines[self.engine].posteriors(evidence)
+        weighted = self.model.engines[engine].posteriors(evidence)
         weighted *= np.concatenate([case.weights for case in cases])[:, None]
         posteriors = np.add.reduceat(weighted, starts_of([len(case.weights) for case in cases])[:-1])
         scheme = self.model.scheme
         posteriors[:, : len(self._possible)] *= self._possible
-        labels, confidences = scheme.decisions(posteriors, self.model.thresholds[self.engine])
+        labels, confidences = scheme.decisions(posteriors, self.model.thresholds[engine])
         for case, label, confidence, row in zip(cases, labels, confidences, posteriors.round(4).tolist(), strict=True):
             if label != NO_CATEGORY or self._uncategorised:
                 caused = scheme.settings.categories.get(label, [])

@@ -1,6 +1,6 @@
 """Compares the engines, and measures revision, on labelled recordings."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from kae.contexts.engines.kinds import LOW_LEVEL
@@ -44,9 +44,10 @@ def compare(detector: Detector, recordings: Sequence[Decoded]) -> tuple[EngineCo
     reference = {name: each.truth.contexts or [] for name, each in decoded.items()}
     true_events = {name: each.true_events or [] for name, each in decoded.items()}
 
-    def find(engine: EngineName, nbest: int = 0) -> Labels:
-        finder = ContextFinder(detector, engine=engine, nbest=nbest)
-        return {name: list(finder.of_stretches([each.stretch])) for name, each in decoded.items()}
+    def find(engines: Collection[EngineName], nbest: int = 0) -> dict[EngineName, Labels]:
+        finder = ContextFinder(detector, nbest=nbest)
+        found = {name: finder.by_engine(each.stretch, engines) for name, each in decoded.items()}
+        return {engine: {name: list(own[engine]) for name, own in found.items()} for engine in engines}
 
     def from_truth(engine: EngineName) -> Labels:
         finder = ContextFinder(detector, engine=engine)
@@ -55,11 +56,11 @@ def compare(detector: Detector, recordings: Sequence[Decoded]) -> tuple[EngineCo
     def score(found: Labels) -> Scores:
         return context_scores(reference, found, labels=model.scheme.categories, resamples=RESAMPLES, allow_absent=True)
 
-    found = {engine: find(engine) for engine in model.engines}
+    found = find(model.engines)
     by_effects = [engine for engine in model.engines if engine != LOW_LEVEL]
     scores = {
         AUDIO: {engine: score(contexts) for engine, contexts in found.items()},
-        f"with {NBEST}-best lists": {engine: score(find(engine, NBEST)) for engine in by_effects},
+        f"with {NBEST}-best lists": {engine: score(contexts) for engine, contexts in find(by_effects, NBEST).items()},
         TRUE_EVENTS: {engine: score(from_truth(engine)) for engine in by_effects},
     }
     reviser = Reviser(ContextFinder(detector))
