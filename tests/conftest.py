@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,12 @@ ROOT = Path(__file__).resolve().parent.parent
 
 settings.register_profile("kae", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("kae")
+
+
+def pytest_configure():
+    """Containers often forbid bytecode files. Each of the tests' many processes would then compile numpy anew."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -87,6 +94,20 @@ def kaldi():
         return path or pytest.skip(f"needs {program}; .ci/install-kaldi installs it")
 
     return find
+
+
+@pytest.fixture
+def slurm():
+    # Never a cluster that merely happens to be there: these tests cancel jobs and close partitions.
+    if not os.environ.get("KAE_TEST_SLURM"):
+        pytest.skip("needs a Slurm of its own: run `.ci/slurm pytest -k slurm`")
+
+
+@pytest.fixture(params=["local", "slurm"])
+def cmd(request):
+    if request.param == "slurm":
+        request.getfixturevalue("slurm")
+    return request.param
 
 
 @pytest.fixture(scope="session")

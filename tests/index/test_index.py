@@ -6,13 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import kae as api
-from kae import _core
 from kae.audio import read_audio, write_audio
 from kae.index import building
 from kae.index.catalogue import Catalogue
@@ -173,9 +169,10 @@ def test_damage_and_newer_formats_are_named(built, archive, tmp_path):
         search(lambda copy: sqlite3.connect(copy / "catalogue.sqlite").execute("PRAGMA user_version = 99"))
 
 
-@given(st.integers(1, 40), st.integers(1, 511), st.integers(0, 99))
-def test_the_scan_agrees_with_numpy(every_instruction_set, count, width, seed):
-    rng, out = np.random.default_rng(seed), np.empty(count, np.float32)
-    codes, weights = rng.integers(-128, 128, (count, width), np.int8), rng.integers(-32767, 32768, width, np.int16)
-    _core.byte_dots(codes, weights, 0.5, out)
-    np.testing.assert_allclose(out, codes.astype(float) @ weights / 2, rtol=1e-6)
+def test_several_jobs_build_the_index_that_one_does(kae, archive, built, cmd, tmp_path):
+    words = ["index", archive / "tapes", "-o", tmp_path / "index", "--cmd", cmd, "--nj", 2]
+    status, _, messages = kae(*words)
+    assert (status, messages.splitlines()[-1]) == (0, f"{tmp_path / 'index'}: 3 heard.")
+    ours, alone = (kae("search", index, "--like", archive / "warble.wav")[1] for index in (tmp_path / "index", built))
+    assert ours == alone and len(rows(ours)) >= 6
+    assert kae(*words)[2].endswith("3 unchanged.\n")

@@ -59,7 +59,6 @@ def test_two_runs_at_once_with_other_job_counts(checkout, undisturbed):
     assert results(work) == undisturbed[0]
 
 
-@pytest.mark.skipif("SLURM_CONF" not in os.environ, reason="needs Slurm; run it under .ci/slurm")
-def test_slurm_gives_the_local_results(checkout, undisturbed):
+def test_slurm_gives_the_local_results(slurm, checkout, undisturbed):
     checkout.run("--work", checkout.root / "cluster", "--cmd", "slurm", "--nj", 2)
     assert results(checkout.root / "cluster") == undisturbed[0]

@@ -78,6 +78,15 @@ def test_blocks_do_not_matter(seed, cuts, max_delay, beam):
     )
 
 
+@given(seeds, st.integers(0, 50))
+def test_a_guess_changes_nothing_and_covers_every_undecided_frame(seed, cut):
+    graph, scores = case(seed)
+    viterbi = Viterbi(SearchTables(graph, scores.shape[1]), interval=3)
+    decided = viterbi.push(scores[:cut]).tolist()
+    assert len(decided) + len(viterbi.guess(scores[cut:])) == len(scores)
+    assert [*decided, *viterbi.push(scores[cut:]), *viterbi.finish()] == search(graph, [scores])[1].tolist()
+
+
 @given(seeds, st.integers(0, 5), st.sampled_from([2.0, 1e9]))
 def test_a_bounded_delay_holds_and_still_gives_a_path_of_the_graph(seed, max_delay, beam):
     graph, scores = case(seed)
