@@ -88,7 +88,7 @@ class Catalogue:
     def open(cls, folder: Path, width: int) -> Iterator[Catalogue]:
         try:
             address = f"{(folder / FILE).absolute().as_uri()}?mode=rw"  # which falls back to reading
-            with closing(sqlite3.connect(address, PATIENCE, isolation_level=None, uri=True)) as connection:
+            with closing(sqlite3.connect(address, timeout=PATIENCE, isolation_level=None, uri=True)) as connection:
                 connection.executescript("PRAGMA trusted_schema = OFF; PRAGMA foreign_keys = ON; BEGIN")
                 if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
                     raise KaeError(f"{folder}: made by a newer kae (index format {version}); upgrade kae")
