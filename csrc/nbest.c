@@ -6,6 +6,8 @@
 /* Between frames, up to three tokens that differ may yet become one sequence: on entering the effect E, those that are
  * "h E" and still in E, "h" after a background, and "h" after its last effect. So such states keep three times N. */
 enum { MERGING = 3, NONE = -1 };
+#define MOST_FUTURES (1 << 23) /* frames times states; a longer search does without them */
+#define ROUNDING 1e-8          /* the share by which the same scores, summed in another order, may differ */
 
 typedef struct {
     double score;
@@ -22,6 +24,7 @@ typedef struct {
 typedef struct {
     token *tokens;
     int count, room;
+    double least; /* that a token must beat */
 } list;
 
 typedef struct {
@@ -37,14 +40,23 @@ static uint64_t extended(uint64_t history, int32_t effect) {
 }
 
 static int would_enter(const list *to, double score) {
-    return score > (to->count == to->room ? to->tokens[to->count - 1].score : -INFINITY);
+    return score > (to->count == to->room ? to->tokens[to->count - 1].score : to->least);
+}
+
+static int are_rivals(const token *a, const token *b) { return a->history == b->history && a->effect == b->effect; }
+
+/* The place of the token with the same history, or else the count. Neighbouring states rank the histories much alike,
+ * so its rank where it comes from is a good guess. */
+static inline int place_of_rival(const list *to, const token *offered, int guess) {
+    if (guess < to->count && are_rivals(&to->tokens[guess], offered)) return guess;
+    int at = 0;
+    while (at < to->count && !are_rivals(&to->tokens[at], offered)) at++;
+    return at;
 }
 
 /* Puts in order a token that would enter, in the place of a worse one with its history, or else of the worst. */
-static void offer(list *to, token offered) {
-    int at = 0;
-    while (at < to->count && (to->tokens[at].history != offered.history || to->tokens[at].effect != offered.effect))
-        at++;
+static inline void offer(list *to, token offered, int guess) {
+    int at = place_of_rival(to, &offered, guess);
     if (at < to->count && to->tokens[at].score >= offered.score) return;
     if (at == to->room) at--;
     else if (at == to->count) to->count++;
@@ -52,26 +64,55 @@ static void offer(list *to, token offered) {
     to->tokens[at] = offered;
 }
 
-static void gather(const nbest_graph *graph, const list *lists, int32_t state, list *to) {
-    to->count = 0;
-    for (int32_t arc = graph->first_arc[state]; arc < graph->first_arc[state + 1]; arc++) {
-        const list *from = &lists[graph->source[arc]];
-        for (int i = 0; i < from->count && would_enter(to, from->tokens[i].score + graph->weight[arc]); i++) {
-            token moved = from->tokens[i];
-            moved.score += graph->weight[arc];
-            if (state < graph->emitting) {
-                int32_t effect = graph->effect[state];
-                if (effect >= 0 && effect != moved.effect) moved.history = extended(moved.history, effect);
-                moved.effect = effect;
-            }
-            offer(to, moved);
+static double best_over(const nbest_graph *graph, const list *lists, int32_t arc) {
+    const list *from = &lists[graph->source[arc]];
+    return from->count ? from->tokens[0].score + graph->weight[arc] : -INFINITY;
+}
+
+static inline void follow(const nbest_graph *graph, const list *lists, int32_t arc, int32_t state, list *to) {
+    const list from = lists[graph->source[arc]];
+    const double weight = graph->weight[arc];
+    const int emits = state < graph->emitting;
+    const int32_t effect = emits ? graph->effect[state] : NONE;
+    if (!to->count && emits && graph->source[arc] < graph->emitting && graph->effect[graph->source[arc]] == effect) {
+        /* Within one effect, tokens keep their histories and their order. */
+        for (; to->count < from.count && would_enter(to, from.tokens[to->count].score + weight); to->count++) {
+            to->tokens[to->count] = from.tokens[to->count];
+            to->tokens[to->count].score += weight;
         }
+        return;
     }
+    for (int i = 0; i < from.count && would_enter(to, from.tokens[i].score + weight); i++) {
+        token moved = from.tokens[i];
+        moved.score += weight;
+        if (emits && effect != moved.effect) {
+            if (effect >= 0) moved.history = extended(moved.history, effect);
+            moved.effect = effect;
+        }
+        offer(to, moved, i);
+    }
+}
+
+/* The best arc goes first, so that the tokens of the others seldom move any. */
+static void gather(const nbest_graph *graph, const list *lists, int32_t state, double least, list *to) {
+    const int32_t first = graph->first_arc[state], end = graph->first_arc[state + 1];
+    int32_t leader = first;
+    double best = -INFINITY;
+    for (int32_t arc = first; arc < end; arc++) {
+        double score = best_over(graph, lists, arc);
+        leader = score > best ? arc : leader;
+        best = score > best ? score : best;
+    }
+    list own = {to->tokens, 0, to->room, least}; /* a copy stays in registers */
+    if (best > least) follow(graph, lists, leader, state, &own);
+    for (int32_t arc = first; arc < end && own.count; arc++)
+        if (arc != leader) follow(graph, lists, arc, state, &own);
+    to->count = own.count;
 }
 
 static void follow_epsilons(const nbest_graph *graph, list *lists) {
     for (int32_t state = graph->emitting + 1; state < graph->states; state++)
-        gather(graph, lists, state, &lists[state]);
+        gather(graph, lists, state, -INFINITY, &lists[state]);
 }
 
 /* Makes room for `needed` more steps: drops those that no token leads back to, and grows if that frees too few. */
@@ -119,8 +160,50 @@ static void choose_ends(const nbest_graph *graph, const list *lists, list *best)
             token ended = lists[state].tokens[i];
             ended.score += graph->final[state];
             ended.effect = NONE;
-            if (would_enter(best, ended.score)) offer(best, ended);
+            if (would_enter(best, ended.score)) offer(best, ended, 0);
         }
+}
+
+static void pass_back(const nbest_graph *graph, int32_t state, double future, double *futures) {
+    for (int32_t arc = graph->first_arc[state]; arc < graph->first_arc[state + 1]; arc++) {
+        double tried = future + graph->weight[arc], *known = &futures[graph->source[arc]];
+        *known = tried > *known ? tried : *known;
+    }
+}
+
+/* As [frame][state]: the most that a token can still gain, this frame's score included. NULL if there is no room. */
+static double *best_futures(const nbest_graph *graph, const float *scores, int32_t frames, int32_t columns,
+                            double scale) {
+    size_t states = graph->states;
+    double *futures = frames * states <= MOST_FUTURES ? malloc(frames * states * sizeof(double)) : NULL;
+    for (int32_t frame = frames - 1; futures && frame >= 0; frame--) {
+        double *row = futures + frame * states;
+        for (size_t state = 0; state < states; state++)
+            row[state] = frame == frames - 1 ? graph->final[state] : -INFINITY;
+        for (int32_t state = 0; state < graph->emitting && frame < frames - 1; state++)
+            pass_back(graph, state, row[states + state], row);
+        for (int32_t state = graph->states - 1; state > graph->emitting; state--)
+            pass_back(graph, state, row[state], row);
+        for (int32_t state = 0; state < graph->emitting; state++) {
+            double score = scale * scores[(size_t)frame * columns + graph->column[state]];
+            row[state] = isfinite(score) ? row[state] + score : -INFINITY;
+        }
+    }
+    return futures;
+}
+
+/* Gathers each emitting state's tokens for a frame. `assured` is a total that N sequences are known to reach. */
+static void gather_all(const nbest_graph *graph, const list *lists, const double *futures, double *assured,
+                       list *next) {
+    for (int32_t state = 0; state < graph->emitting; state++) {
+        double future = futures ? futures[state] : 0;
+        list *to = &next[state];
+        gather(graph, lists, state, future > -INFINITY ? *assured - future : INFINITY, to);
+        if (!futures || to->count < to->room) continue;
+        double last = to->tokens[to->count - 1].score;
+        double total = last + future - ROUNDING * (1 + fabs(last) + fabs(future));
+        *assured = total > *assured ? total : *assured;
+    }
 }
 
 int nbest_search(const nbest_graph *graph, const float *scores, int32_t frames, int32_t columns, double scale, int n,
@@ -129,17 +212,19 @@ int nbest_search(const nbest_graph *graph, const float *scores, int32_t frames, 
     size_t count = (size_t)graph->states + graph->emitting + 1, silent = graph->states - graph->emitting;
     list *lists = malloc(count * sizeof(list));
     token *pool = malloc((count + (MERGING - 1) * silent) * n * sizeof(token)), *unused = pool;
+    double *futures = best_futures(graph, scores, frames, columns, scale), assured = -INFINITY;
     trail trail = {0};
     int found = NBEST_NO_MEMORY;
     if (!lists || !pool) goto done;
     for (size_t i = 0; i < count; unused += lists[i++].room)
-        lists[i] = (list){unused, 0, i >= (size_t)graph->emitting && i < (size_t)graph->states ? MERGING * n : n};
+        lists[i] = (list){unused, 0, i >= (size_t)graph->emitting && i < (size_t)graph->states ? MERGING * n : n,
+                          -INFINITY};
     list *start = &lists[graph->emitting], *next = &lists[graph->states], *best = &lists[count - 1];
-    offer(start, (token){0, 0, NONE, NONE});
+    offer(start, (token){0, 0, NONE, NONE}, 0);
     follow_epsilons(graph, lists);
     for (int32_t frame = 0; frame < frames; frame++) {
         if (make_room(&trail, (size_t)graph->emitting * n, lists, graph->states)) goto done;
-        for (int32_t state = 0; state < graph->emitting; state++) gather(graph, lists, state, &next[state]);
+        gather_all(graph, lists, futures ? futures + (size_t)frame * graph->states : NULL, &assured, next);
         for (int32_t state = 0; state < graph->emitting; state++) {
             list spare = lists[state];
             int32_t column = graph->column[state];
@@ -160,6 +245,7 @@ int nbest_search(const nbest_graph *graph, const float *scores, int32_t frames, 
     }
 done:
     free(trail.steps);
+    free(futures);
     free(pool);
     free(lists);
     return found;

@@ -2,6 +2,9 @@
  *
  * Every state keeps its best tokens with distinct histories. That loses nothing: if N other histories beat a token in
  * some state, then with the token's own future they give N distinct sequences that beat its sequence.
+ *
+ * A pass backwards gives each state's best future. So a full list proves a total that N sequences reach, and a token
+ * that cannot reach it is dropped, which also loses nothing.
  */
 #ifndef KAE_NBEST_H
 #define KAE_NBEST_H

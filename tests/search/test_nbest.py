@@ -80,6 +80,23 @@ def test_over_many_frames_the_first_is_the_viterbi_path_and_longer_lists_extend_
     assert len({sequence_of(path, effects) for path in paths}) == 20
 
 
+def test_a_search_too_long_for_the_backward_pass_lists_the_same():
+    graph, effects, scores = random_case(1, 400, (3, 2, 3, 2))
+    silence = np.where(np.arange(len(effects)) == len(effects) - 1, 0, -np.inf).astype(np.float32)
+    lister, frames = NBest(graph, effects, 0.7), (1 << 23) // len(graph.columns)
+
+    short, long = (lister.search(np.vstack([scores, np.tile(silence, (n, 1))]), 5) for n in (10, frames))
+
+    assert (short[0][:, :400] == long[0][:, :400]).all()
+    assert short[1] - short[1][0] == pytest.approx(long[1] - long[1][0], abs=1e-4)
+
+
+def test_a_frame_that_nothing_fits_well_does_not_empty_the_list():
+    graph, effects, scores = random_case(0, 50)
+    scores[20] = -1e30
+    assert len(NBest(graph, effects).search(scores, 3)[0]) == 3
+
+
 def test_scores_that_fit_no_path_give_an_empty_list():
     graph, effects, scores = random_case(0, 4)
     scores[2] = [np.nan, -np.inf, np.inf, np.nan, np.nan]
