@@ -12,7 +12,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "egs"))  # for the mea
 
 from benchmarks import index, interfaces, kaldi, lanes, release, scaling, yamnet
 from benchmarks.inputs import Inputs
-from benchmarks.timing import ROOT, run
+from benchmarks.timing import ROOT, WARM_UP, run
 from kae import _core
 
 
@@ -60,6 +60,10 @@ def main() -> None:
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     inputs = Inputs(args.corpus.resolve(), args.work.resolve(), args.wild)
+    # Without bytecode, which an ordinary install has, imports take several times as long.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = str(inputs.work / "bytecode")
+    run(WARM_UP)
     for name in args.only:
         print(f"## {name} ({_core.instruction_set()})\n", flush=True)
         SECTIONS[name](inputs)

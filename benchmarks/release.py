@@ -6,13 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.inputs import Inputs
-from benchmarks.timing import ROOT, Command, Cost, all_cores, run, show, time_command
+from benchmarks.timing import ROOT, WARM_UP, Command, Cost, all_cores, run, show, time_command
 from kae.files import remove, replacing
 from kae.labels import read_labels
 from kae.scoring import frame_scores
 
 COMMIT = "9c2a7bb"
-ITS_OWN_LIBRARIES = ["pgmpy", "pandas", "statsmodels", "patsy", "formulaic", "interface_meta", "wrapt", "scikit-base"]
+ITS_OWN_LIBRARIES = [
+    *("pgmpy", "opt_einsum", "pandas", "statsmodels", "patsy"),
+    *("formulaic", "interface_meta", "wrapt", "scikit-base"),
+]
 
 
 def sides(inputs: Inputs) -> list[Path]:
@@ -25,7 +28,7 @@ def sides(inputs: Inputs) -> list[Path]:
             run(["tar", "-C", draft, "-xf", draft / "source.tar"])
             run(["env", "-C", draft, sys.executable, "setup.py", "build_ext", "--inplace"])
             run([sys.executable, "-m", "pip", "install", "--no-deps", "--target", draft / "extra", *ITS_OWN_LIBRARIES])
-            run([sys.executable, "-m", "compileall", "-q", draft / "kae"])
+    run(_within(folder, *WARM_UP))
     return [folder, ROOT]
 
 

@@ -23,17 +23,28 @@ import os, resource, subprocess, sys, time
 os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-int(sys.argv[1]):])
 start = time.perf_counter()
 status = subprocess.call(sys.argv[2:], stdout=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 sys.exit(status)
 """
+
+_IMPORT_ALL = """
+import contextlib, importlib, pkgutil, kae, scipy.fft, scipy.signal, sklearn.cluster, sklearn.svm, onnx, onnxruntime
+for module in pkgutil.walk_packages(kae.__path__, "kae."):
+    if "__main__" not in module.name and ".network." not in module.name:
+        with contextlib.suppress(ImportError):
+            importlib.import_module(module.name)
+"""
+WARM_UP = [sys.executable, "-c", _IMPORT_ALL]  # so that no timed command has to compile what it imports
 
 
 class Cost(NamedTuple):
     seconds: float
+    cpu_seconds: float  # which other work on the machine disturbs less
     megabytes: float  # of the largest process
 
     def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+        return f"{self.seconds:.2f} s (CPU {self.cpu_seconds:.2f}), {self.megabytes:.0f} MB"
 
 
 def run(command: Command) -> str:
