@@ -223,6 +223,27 @@ def classic_features(const float[::1] samples not None, const float[::1] window 
     return result
 
 
+def running_mean(const float[:, ::1] values not None, Py_ssize_t before, Py_ssize_t after):
+    cdef Py_ssize_t count = values.shape[0], width = values.shape[1], frame, column, first = 0, end = 0
+    require(before >= 0 and after >= 0, "a running mean cannot reach over a negative number of frames")
+    result = np.empty((count, width), np.float32)
+    cdef float[:, ::1] out = result
+    cdef double[::1] up_to_first = np.zeros(width), up_to_end = np.zeros(width)
+    with nogil:
+        for frame in range(count):
+            while end < count and end - frame <= after:
+                for column in range(width):
+                    up_to_end[column] += values[end, column]
+                end += 1
+            if frame > before:
+                for column in range(width):
+                    up_to_first[column] += values[first, column]
+                first += 1
+            for column in range(width):
+                out[frame, column] = <float>(up_to_end[column] - up_to_first[column]) / <float>(end - first)
+    return result
+
+
 cdef kae_gaussians as_gaussians(const float[:, ::1] rows, const float[:, ::1] frames) except *:
     require(1 <= rows.shape[0] <= MAX_COUNT, "too few or too many Gaussians")
     require(1 <= frames.shape[1] <= MAX_WIDTH and rows.shape[1] == 2 * frames.shape[1] + 1,

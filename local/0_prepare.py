@@ -35,7 +35,7 @@ def prepare(run: Run, scratch: Path) -> Iterator[Path]:
     check_names(run.conf, given["train"], run.egs / "conf")
 
     makers: dict[str, Callable[[], DataSet]] = {name: partial(given.__getitem__, name) for name in given}
-    makers |= derived_sets(run.conf, given["train"], run.work / "audio")
+    makers |= derived_sets(run.conf, given["train"], run.work / "audio", run.jobs)
     for name, make in makers.items():
         once(scratch / name, partial(write_and_check, make, run.data(name)))
         yield from (run.data(name), run.work / "audio" / name)

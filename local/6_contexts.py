@@ -53,12 +53,12 @@ def infer(run: Run, scratch: Path) -> Iterator[Path]:
     key = digest(result_of(run, 2), settings, code_digest(["scorers", "detection", "contexts/engines"]))
     with scratch_folder(run.folder / "context_frames", key, keep=True) as kept, replacing(folder) as draft:
         decoded = [*decode_set(run, "dev", "heldout", kept), *decode_further_soundtracks(run, kept)]
-        trained = fit_contexts(heldout, decoded, run.conf.contexts)
+        trained = fit_contexts(heldout, decoded, run.conf.contexts, run.jobs)
         model, text = replace(load_model(run.folder / "model"), contexts=trained.model.store()), trained.text()
         save_model(model, run.folder / "model", force=True)
 
         if any(true_contexts(run, "test")):
-            comparison, found = compare(Detector(model), decode_set(run, "test", "model", kept))
+            comparison, found = compare(Detector(model), decode_set(run, "test", "model", kept), run.jobs)
             write_labels(draft / "contexts.tsv", found)
             write_text(draft / "score.json", to_json(comparison))
             text += f"\nThe test set\n\n{comparison.text()}"

@@ -7,6 +7,7 @@ import numpy as np
 from kae.audio import write_audio
 from kae.augment import Clip
 from kae.augment.synthesis import SYNTHESISERS, Studio
+from kae.jobs import Runner
 from kae.recipe.run import Run
 from kae.recipe.sets import DataSet, from_clips
 from kae.training.sets import mix_set
@@ -24,15 +25,22 @@ CLIPS_PER_SOUND = 24
 
 
 def prepare(run: Run) -> dict[str, DataSet]:
-    rate, audio = run.conf.features.rate, run.work / "audio"
-    files = []
+    train, test = Runner(jobs=run.jobs).map(lambda make: make(run), [training_clips, test_soundtracks], "synthesising")
+    return {"train": train, "test": test}
+
+
+def training_clips(run: Run) -> DataSet:
+    rate, files = run.conf.features.rate, []
     for clip in synthesise(rate, seed=1):
-        files.append((audio / "train" / clip.label / f"{clip.name}.wav", clip.label, clip.source))
+        files.append((run.work / "audio/train" / clip.label / f"{clip.name}.wav", clip.label, clip.source))
         write_audio(files[-1][0], clip.samples, rate)
-    test = mix_set(
-        list(synthesise(rate, seed=2)), run.conf.sounds.backgrounds, rate, run.conf.development, audio / "test"
-    )
-    return {"train": from_clips(files), "test": test}
+    return from_clips(files)
+
+
+def test_soundtracks(run: Run) -> DataSet:
+    conf, rate = run.conf, run.conf.features.rate
+    clips = list(synthesise(rate, seed=2))
+    return mix_set(clips, conf.sounds.backgrounds, rate, conf.development, run.work / "audio/test", run.jobs)
 
 
 def synthesise(rate: int, seed: int) -> Iterator[Clip]:

@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
+from kae import _core
 from kae.arrays import Floats, as_float32
 from kae.audio.conditioner import MAX_RATE, MIN_RATE
 from kae.features.classic import BASIC_NAMES, LEAST_WINDOW, NAMES, classic_features
@@ -80,10 +81,4 @@ class ClassicFrontEnd:
 
 def running_mean(values: Floats, before: int, after: int) -> Floats:
     """The mean over the frames from `before` back to `after` ahead that exist."""
-    count = len(values)
-    sums = np.zeros((before + count + after + 1, values.shape[1]))
-    np.cumsum(values, axis=0, dtype=np.float64, out=sums[before + 1 : before + 1 + count])
-    sums[before + 1 + count :] = sums[before + count]
-    frames = np.arange(count)
-    sizes = np.minimum(frames + after + 1, count) - np.maximum(frames - before, 0)
-    return as_float32(sums[before + after + 1 :] - sums[:count]) / as_float32(sizes[:, None])
+    return _core.running_mean(as_float32(values), before, after)

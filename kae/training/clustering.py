@@ -1,5 +1,6 @@
 """K-means, and the cells of Gaussian selection that are found with it."""
 
+import importlib
 import threading
 import warnings
 
@@ -17,6 +18,11 @@ TOLERANCE = 1e-4  # posterior mass that a state may lose in a cell, if it is the
 RELEVANCE_SCALE = 0.1  # how fast a state's accuracy stops mattering as it falls behind the best
 
 _ONE_AT_A_TIME = threading.Lock()  # since the limit on threads and the filter of warnings are the whole process's
+
+
+def load_before_forking() -> None:
+    """Or each worker would spend as long on importing scikit-learn as on its sounds."""
+    importlib.import_module("sklearn.cluster")
 
 
 def cluster_centres(frames: Floats, count: int, rng: np.random.Generator) -> Floats:

@@ -21,7 +21,7 @@ from kae.model import Decoding, Model
 from kae.scorers.gmm import GmmScorer, Standardiser
 from kae.search.sounds import Sound, Topology
 from kae.spans.frames import frames_of
-from kae.training.clustering import SELECTION_FRAMES, learn_selection
+from kae.training.clustering import SELECTION_FRAMES, learn_selection, load_before_forking
 from kae.training.hmm import Hmm, HmmSettings, grow_hmm
 
 LEAST_GAUSSIANS_TO_SELECT = 1000  # fewer are scored exactly, at little cost
@@ -83,6 +83,7 @@ def train_mixtures(
     folders = {name: scratch / str(index) for index, name in enumerate(settings)}
     largest_first = sorted(settings, key=lambda name: -settings[name].gaussians)
     jobs = {folders[name]: HmmJob(frames, name, settings[name], seed) for name in largest_first}
+    load_before_forking()
     runner.map_once(HmmJob.grow, jobs, f"training {scratch.name}")
     hmms = {name: load_hmm(folder / str(settings[name].gaussians)) for name, folder in folders.items()}
     for name in [name for name in frames.data.backgrounds if name in hmms][-1:]:

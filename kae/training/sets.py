@@ -16,7 +16,7 @@ from kae.augment.synthesis.voice import babble
 from kae.corpus import Clip, DataSet, LabelledRecording
 from kae.corpus.splits import hold_out
 from kae.errors import check_known
-from kae.progress import progress
+from kae.jobs import Runner
 from kae.training.conf import Conf, Mixing, Sounds
 
 LONGEST_MINUTES = 10  # of a soundtrack
@@ -61,7 +61,7 @@ def _stand_ins(data: DataSet, rate: int, audio: Path) -> Iterator[LabelledRecord
             yield LabelledRecording.clip(key, audio / f"{key}.wav", data.rest, key, len(samples) / rate)
 
 
-def derived_sets(conf: Conf, train: DataSet, audio: Path) -> dict[str, Callable[[], DataSet]]:
+def derived_sets(conf: Conf, train: DataSet, audio: Path, threads: int = 1) -> dict[str, Callable[[], DataSet]]:
     """How to make each. `fit` is `train` without the sources of `dev`. Soundtracks are written under `audio`."""
     rate = conf.features.rate
     kept, held = hold_out(train.examples, conf.development.share, conf.development.seed)
@@ -73,7 +73,7 @@ def derived_sets(conf: Conf, train: DataSet, audio: Path) -> dict[str, Callable[
         return list(train.clips(rate))
 
     def mixed(name: str, mixing: Mixing, wanted: Callable[[Clip], bool]) -> DataSet:
-        return mix_set(list(filter(wanted, clips())), train.backgrounds, rate, mixing, audio / name)
+        return mix_set(list(filter(wanted, clips())), train.backgrounds, rate, mixing, audio / name, threads)
 
     makers: dict[str, Callable[[], DataSet]] = {}
     if any(train.is_effect(example.event) for example in held):
@@ -89,21 +89,19 @@ def derived_sets(conf: Conf, train: DataSet, audio: Path) -> dict[str, Callable[
     return makers
 
 
-def mix_set(clips: Sequence[Clip], backgrounds: Sequence[str], rate: int, mixing: Mixing, folder: Path) -> DataSet:
+def mix_set(
+    clips: Sequence[Clip], backgrounds: Sequence[str], rate: int, mixing: Mixing, folder: Path, threads: int = 1
+) -> DataSet:
     """Write the audio into `folder`, named after it."""
-    count, recordings = math.ceil(mixing.minutes / LONGEST_MINUTES), []
-    with progress(f"mixing {folder.name}", count, "soundtrack") as advance:
-        for index in range(count):
-            rng = np.random.default_rng([mixing.seed, index, *folder.name.encode()])
-            mixed = mix_soundtrack(
-                clips, backgrounds, rate, 60 * mixing.minutes / count, rng, mixing.mix, mixing.scenes
-            )
-            write_audio(path := folder / f"{folder.name}{index:03d}.wav", mixed.samples, rate)
-            recordings.append(
-                LabelledRecording.soundtrack(path.stem, path, mixed.events, mixed.backgrounds, mixed.contexts)
-            )
-            advance(1)
-    return DataSet(recordings, backgrounds)
+    count = math.ceil(mixing.minutes / LONGEST_MINUTES)
+
+    def mix(index: int) -> LabelledRecording:
+        rng = np.random.default_rng([mixing.seed, index, *folder.name.encode()])
+        mixed = mix_soundtrack(clips, backgrounds, rate, 60 * mixing.minutes / count, rng, mixing.mix, mixing.scenes)
+        write_audio(path := folder / f"{folder.name}{index:03d}.wav", mixed.samples, rate)
+        return LabelledRecording.soundtrack(path.stem, path, mixed.events, mixed.backgrounds, mixed.contexts)
+
+    return DataSet(Runner(jobs=threads).map(mix, range(count), f"mixing {folder.name}"), backgrounds)
 
 
 def learnt_from(name: str, sets: Container[str]) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from kae.arrays import Floats, as_float32, as_int32
 from kae.encoders.perceptron import Perceptron, PerceptronEncoder
@@ -46,6 +45,8 @@ def hidden_layers(model: Model, lane: int) -> list[Floats]:
 
 def _widened(perceptrons: Sequence[Perceptron]) -> Perceptron:
     """They share the input, and nothing else."""
+    from scipy.linalg import block_diag  # slow to import, and every stage of a recipe imports this
+
     first, *later = zip(*(perceptron.layers for perceptron in perceptrons), strict=True)
     apart = (
         np.vstack([block_diag(*(own[:-1] for own in layers)), np.hstack([own[-1] for own in layers])])

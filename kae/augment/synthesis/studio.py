@@ -1,13 +1,12 @@
 """The parts that synthetic sounds are built from."""
 
 import numpy as np
-from scipy.fft import irfft, next_fast_len, rfft
 
 from kae.arrays import Floats
 from kae.augment.augmenter import Augmenter
 from kae.augment.transforms import reverberate, rms
 
-TABLE = 4096
+TABLE = 1 << 12
 
 
 class Studio(Augmenter):
@@ -27,20 +26,24 @@ class Studio(Augmenter):
 
     def cycles(self, pitch: Floats) -> Floats:
         """The phase, in turns, of a pitch given for each sample."""
-        return np.cumsum(pitch, dtype=float) / self.rate + self.rng.random()
+        return np.cumsum(pitch.astype(float)) / self.rate + self.rng.random()
 
     def tone(self, pitch: Floats, harmonics: Floats, aligned: bool = False) -> Floats:
         """A periodic wave with these harmonic amplitudes. In `aligned` phases they make a train of pulses."""
+        from scipy.fft import irfft  # slow to import, and most stages of a recipe synthesise nothing
+
         harmonics = harmonics[: max(1, min(TABLE // 8, int(self.rate / 2 / pitch.max())))]
         phases = self.rng.normal(0, 0.4 if aligned else 10, len(harmonics))
         table = unit(irfft(np.r_[0, harmonics * np.exp(1j * phases)], TABLE)).astype(np.float32)
-        return table[(self.cycles(pitch) * TABLE).astype(np.int64) % TABLE]
+        return table.take((self.cycles(pitch) * TABLE).astype(np.int64) & (TABLE - 1))
 
     def harmonics(self, count: int, slope: float, scatter_db: float) -> Floats:
         return np.arange(1.0, count + 1) ** -slope * 10 ** (self.rng.normal(0, scatter_db, count) / 20)
 
     def shape(self, samples: Floats, low: float, high: float, slope: float = 1.0, ripple_db: float = 3.0) -> Floats:
         """Keep the band from `low` to `high` Hz, falling by 6 dB x `slope` an octave above, with random resonances."""
+        from scipy.fft import irfft, next_fast_len, rfft
+
         size = next_fast_len(len(samples), real=True)
         hertz = np.fft.rfftfreq(size, 1 / self.rate).astype(np.float32) + 1
         knots = np.geomspace(30, self.rate / 2, self.rng.integers(8, 40))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from kae.contexts.engines.kinds import LOW_LEVEL
 from kae.contexts.finder import ContextFinder
@@ -9,6 +10,7 @@ from kae.contexts.model import ContextModel
 from kae.contexts.revision import Reviser
 from kae.contexts.settings import EngineName
 from kae.detection.detector import Detector
+from kae.jobs import Runner
 from kae.labels import Labels
 from kae.scoring import Scores, context_scores, frame_scores, scores_text, table_text
 from kae.training.contexts.examples import Decoded
@@ -38,16 +40,16 @@ class EngineComparison:
         return "\n".join([table_text(summary), table_text(by_category), default, table_text(revision)])
 
 
-def compare(detector: Detector, recordings: Sequence[Decoded]) -> tuple[EngineComparison, Labels]:
+def compare(detector: Detector, recordings: Sequence[Decoded], threads: int = 1) -> tuple[EngineComparison, Labels]:
     """The detector has heard the recordings. Also gives the contexts that its default engine finds."""
     model, decoded = ContextModel.of(detector.model), {str(each.truth.audio): each for each in recordings}
     reference = {name: each.truth.contexts or [] for name, each in decoded.items()}
     true_events = {name: each.true_events or [] for name, each in decoded.items()}
 
     def find(engines: Collection[EngineName], nbest: int = 0) -> dict[EngineName, Labels]:
-        finder = ContextFinder(detector, nbest=nbest)
-        found = {name: finder.by_engine(each.stretch, engines) for name, each in decoded.items()}
-        return {engine: {name: list(own[engine]) for name, own in found.items()} for engine in engines}
+        find_in = partial(ContextFinder(detector, nbest=nbest).by_engine, engines=engines)
+        found = Runner(jobs=threads).map(find_in, (each.stretch for each in decoded.values()), "finding contexts")
+        return {engine: dict(zip(decoded, (list(own[engine]) for own in found), strict=True)) for engine in engines}
 
     def from_truth(engine: EngineName) -> Labels:
         finder = ContextFinder(detector, engine=engine)

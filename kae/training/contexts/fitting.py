@@ -19,6 +19,7 @@ from kae.corpus.splits import deal_folds
 from kae.detection.decoder import Decoder
 from kae.errors import KaeError
 from kae.events import NO_CATEGORY
+from kae.jobs import Runner
 from kae.messages import log
 from kae.model import Model
 from kae.scoring import Scores, context_scores, frame_scores, table_text
@@ -64,7 +65,7 @@ class TrainedContexts:
 
 
 def fit_contexts(
-    detector: Model, decoded: Sequence[Decoded], settings: ContextSettings | None = None
+    detector: Model, decoded: Sequence[Decoded], settings: ContextSettings | None = None, threads: int = 1
 ) -> TrainedContexts:
     """`detector` is the model that heard the recordings. The result suits any model with the same sounds."""
     scheme = scheme_for(detector, settings or ContextSettings(), decoded)
@@ -87,7 +88,7 @@ def fit_contexts(
     default = scheme.settings.engine or max(trials, key=lambda name: (name != LOW_LEVEL, trials[name].merit))
     thresholds = {name: trial.threshold for name, trial in trials.items()}
     model = ContextModel(scheme, engines, thresholds, default, _log_rarities(scheme, decoded))
-    return TrainedContexts(_with_tuned_revision(model, detector, unseen, trials[default].found), trials)
+    return TrainedContexts(_with_tuned_revision(model, detector, unseen, trials[default].found, threads), trials)
 
 
 def _fit(name: EngineName, scheme: Scheme, examples: ContextExamples) -> Engine | None:
@@ -155,7 +156,7 @@ def _log_rarities(scheme: Scheme, decoded: Sequence[Decoded]) -> Floats:
 
 
 def _with_tuned_revision(
-    model: ContextModel, detector: Model, decoded: Mapping[int, Decoded], found: Found
+    model: ContextModel, detector: Model, decoded: Mapping[int, Decoded], found: Found, threads: int
 ) -> ContextModel:
     """By frame F1. Without true events to tell, revision stays at its mildest."""
     candidates = [replace(model, revision=weight * model.revision + bonus) for weight, bonus in REVISIONS]
@@ -172,4 +173,4 @@ def _with_tuned_revision(
         detected = dict(zip(reference, map(decoder.decode, scores), strict=True))
         return frame_scores(reference, detected, labels=model.scheme.effects, allow_absent=True).macro.f1
 
-    return candidates[_first_best([merit(candidate) for candidate in candidates])]
+    return candidates[_first_best(Runner(jobs=threads).map(merit, candidates, "tuning revision"))]
