@@ -1,5 +1,7 @@
 """What the command and the stages share as programs: messages, and exit statuses."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -10,6 +12,12 @@ from pathlib import Path
 
 from kae.errors import KaeError, UsageError
 from kae.messages import log
+
+
+def collect_less_garbage() -> None:
+    """Imports make many objects and no garbage. Looking for some, then and at the exit, slows a short run."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def run_politely(work: Callable[[], int]) -> int:

@@ -1,15 +1,13 @@
 """The `kae` command. Each subcommand is a module here with `add_arguments(parser)` and `run(args)`."""
 
 import argparse
-import atexit
-import gc
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from kae import __version__
-from kae.console import run_politely
+from kae.console import collect_less_garbage, run_politely
 
 COMMANDS = {
     "detect": "find the effects in recordings",
@@ -36,9 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # kae spreads its work over the cores itself; a BLAS pool only slows the start and competes with it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if argv is None:
-        # Imports make many objects and no garbage. Looking for some, then and at the exit, slows a short run.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
+        collect_less_garbage()
     return run_politely(lambda: _dispatch(words))
 
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
-from kae.console import run_politely
+from kae.console import collect_less_garbage, run_politely
 from kae.errors import KaeError
 from kae.files import checksum, digest, locked, visible_files, write_text
 from kae.jobs.scratch import scratch_folder
@@ -62,6 +62,7 @@ def run_stage(
                 show(run)
         return 0
 
+    collect_less_garbage()
     sys.exit(run_politely(main))
 
 
