@@ -30,6 +30,11 @@ def pytest_configure():
     sys.dont_write_bytecode = False
 
 
+def pytest_collection_modifyitems(items):
+    """The long files come first, so that no core is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("net", "recipe", "review", "training"))
+
+
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
     return available_cores()

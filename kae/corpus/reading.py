@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import batched, chain
 from pathlib import Path
 
 from kae.audio import AudioOptions, open_audio
@@ -55,7 +55,7 @@ def checked_data(
     found, options = _in_one_spelling(found), options or AudioOptions()
     labels = sorted({event.label for each in found for event in each.events})
     pool = _choose_backgrounds(labels, backgrounds)
-    shards = [found[start : start + FILES_PER_JOB] for start in range(0, len(found), FILES_PER_JOB)]
+    shards = batched(found, FILES_PER_JOB, strict=False)
     recordings, sources = [], dict[str, str]()
     for answer in chain(*(runner or Runner()).map(partial(_survey_all, options), shards, "checking")):
         if isinstance(answer, str):

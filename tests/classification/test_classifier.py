@@ -27,7 +27,7 @@ STORED = Path(__file__).with_name("stored")  # an ebw-svm of the `clips` fixture
 @pytest.mark.parametrize("features", FEATURE_SETS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_learns_and_comes_back_from_disk(kind, features, clips, sound, tmp_path):
-    trained = train_classifier(clips, kind, features=features)
+    trained = train_classifier(clips, kind, features=features, reject_unknown=features == "perceptual")
     trained.save(tmp_path / "model")
     loaded = pickle.loads(pickle.dumps(load_classifier(tmp_path / "model")))  # as for a cluster job
     for label in LABELS:
@@ -40,7 +40,7 @@ def test_every_kind_learns_and_comes_back_from_disk(kind, features, clips, sound
 def test_with_no_kind_the_best_on_held_out_clips_is_taken(clips):
     # With labels that mean nothing, the kinds differ, and none may look good.
     shuffled = [replace(clip, label="ab"[index % 2]) for index, clip in enumerate(clips)]
-    facts = train_classifier(shuffled).facts
+    facts = train_classifier(shuffled, reject_unknown=False).facts
     assert tuple(facts.held_out_accuracy) == KINDS
     assert min(facts.held_out_accuracy.values()) < facts.held_out_accuracy[facts.rule] < 0.9
     assert facts.held_out_accuracy[facts.rule] == max(facts.held_out_accuracy.values())
@@ -66,7 +66,7 @@ def test_folds_hold_whole_sources_and_leave_every_class_a_clip(pairs):
 
 @pytest.mark.parametrize("kind", [*KINDS, None])
 def test_one_clip_of_each_class_is_enough(kind, clips, caplog):
-    classifier = train_classifier(clips[::4], kind)
+    classifier = train_classifier(clips[::4], kind, reject_unknown=kind is None)  # all kinds get the same gate
     assert "untested" in caplog.text
     assert [classifier.classify(clip.samples, RATE).label for clip in clips[::4]] == LABELS
 

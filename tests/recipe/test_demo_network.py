@@ -1,6 +1,9 @@
 import json
 
+import pytest
 
+
+@pytest.mark.slow
 def test_the_tiny_network_goes_through_every_stage(checkout, kae):
     checkout.run("--acoustic", "net")
     folder = checkout.root / "exp/demo/net"

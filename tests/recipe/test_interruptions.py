@@ -10,6 +10,8 @@ from contextlib import suppress
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 STAGES = range(7)
 RESULTS = ("gmm/model/model.json", "gmm/decode/events.tsv", "gmm/score/score.txt", "gmm/contexts/score.txt")
 

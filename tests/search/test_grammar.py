@@ -84,7 +84,7 @@ def test_a_mangled_graph_is_refused_or_searched_safely(data):
     arrays = asdict(build_graph(SOUNDS, GROUPS, 1.0, 0.0, None))
     for name in data.draw(st.lists(st.sampled_from(sorted(arrays)), min_size=1, max_size=3)):
         array = arrays[name]
-        if data.draw(st.integers(0, 4)):
+        if array.size and data.draw(st.integers(0, 4)):
             array.flat[data.draw(st.integers(0, array.size - 1))] = data.draw(st.integers(-2, 25) | st.just(2**31 - 1))
         else:
             arrays[name] = data.draw(st.sampled_from([array[1:], array[None], array.astype(np.float16)[::-1]]))

@@ -17,6 +17,7 @@ from kae.recipe.shards import run_shards
 SMALL = """
 gmm = {effects = {gaussians = 1, iterations = 1}, backgrounds = {states = 1, gaussians = 1}}
 groups.toys = ["beep", "rise"]
+unknown.reject = false
 """
 
 

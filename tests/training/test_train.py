@@ -68,8 +68,9 @@ def test_one_clip_of_one_sound_and_no_background_trains_with_warnings(toys, tmp_
 
 
 @pytest.mark.parametrize("saves_that_succeed", [1, 2, 3])
-def test_after_a_full_disk_a_rerun_does_only_the_rest(toys, scenes, tmp_path, monkeypatch, saves_that_succeed):
-    kae.train(scenes, tmp_path / "undisturbed", settings=toys.quick, runner=ALONE)
+@pytest.mark.parametrize("trained", ["mlp"], indirect=True)
+def test_after_a_full_disk_a_rerun_does_only_the_rest(toys, scenes, trained, tmp_path, monkeypatch, saves_that_succeed):
+    kae.save_model(trained.model, tmp_path / "undisturbed")
     save, learn, saves, lessons = np.savez, trainers.train_perceptron, [], []
 
     def filling(*args, **options):
