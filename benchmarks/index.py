@@ -7,7 +7,7 @@ import numpy as np
 
 import kae
 from benchmarks.inputs import Inputs
-from benchmarks.timing import KAE, show, time_call, time_command
+from benchmarks.timing import KAE, LONG, REPEATS, Cost, show, time_call, time_command
 from kae.index.listening import Heard
 
 HOURS = 1000
@@ -27,6 +27,8 @@ def _grow(index: kae.Index) -> None:
         for hour in range(1, HOURS):
             heard = Heard(events, [], (codes + rng.integers(-8, 9, len(codes), np.int8)).tobytes())
             catalogue.add(f"{entry.path}.{hour}", entry.state, entry.options, heard, entry.timeline)
+            if hour % 100 == 0:
+                catalogue.commit()
         catalogue.commit()
 
 
@@ -44,10 +46,11 @@ def indexing(inputs: Inputs) -> None:
         ("2,000 files", inputs.clips, 10_000 / 3600),
         ("an hour", inputs.hour, 1),
     ):
-        shutil.rmtree(folder, ignore_errors=True)
-        detecting, building = (
-            time_command([KAE, *words, path], repeats=1) for words in (["detect"], ["index", "-o", folder])
-        )
+        rounds: list[list[Cost]] = []
+        while not rounds or (len(rounds) < REPEATS and rounds[0][0].seconds < LONG / 2):
+            shutil.rmtree(folder, ignore_errors=True)
+            rounds.append([time_command([KAE, *w, path], repeats=1) for w in (["detect"], ["index", "-o", folder])])
+        detecting, building = map(min, zip(*rounds, strict=True))
         ratio = building.seconds / detecting.seconds
         rows.append([title, str(detecting), str(building), f"{ratio:.2f}", f"{_size(folder) / hours / 1e6:.2f}"])
     show(rows)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -97,9 +97,16 @@ class ContextFinder(Analyser[Context]):
 
     def from_events(self, events: Iterable[Event]) -> list[Context]:
         """The contexts of one recording's events, detected or true. Backgrounds may be left out."""
+        return self.from_events_of_each([events])[0]
+
+    def from_events_of_each(self, recordings: Iterable[Iterable[Event]]) -> list[list[Context]]:
+        """The same for several recordings, which for short ones takes hardly longer than for one."""
         if self._nbest or self.engine == LOW_LEVEL:
             raise UsageError(f"N-best lists and the engine {LOW_LEVEL!r} need the audio, and not only its events")
-        return in_time_order(Refiner[Context](self.refinement).finish(self.of_stretches([Stretch.of(events)])))
+        cases = [self._cases(Stretch.of(events)) for events in recordings]
+        contexts = self._judge(list(chain.from_iterable(cases)), self.engine)
+        found = (list(filter(self._is_wanted, islice(contexts, len(own)))) for own in cases)
+        return [in_time_order(Refiner[Context](self.refinement).finish(own)) for own in found]
 
     def of_recording(self, events: Iterable[Event], source: Source, options: AudioOptions) -> list[Context]:
         """From its events or, where the engine listens to the audio itself, by hearing it again."""
@@ -190,6 +197,13 @@ class ContextFinder(Analyser[Context]):
         return NBest(model.graph(lane), effects, model.decoding.scale, decoder.bonus)
 
     def _decide(self, cases: Sequence[_PendingContext], engine: EngineName) -> Iterator[Context]:
+        return filter(self._is_wanted, self._judge(cases, engine))
+
+    def _is_wanted(self, context: Context) -> bool:
+        return context.label != NO_CATEGORY or self._uncategorised
+
+    def _judge(self, cases: Sequence[_PendingContext], engine: EngineName) -> Iterator[Context]:
+        """One context for each case."""
         if not cases:
             return
         frames = [case.frames for case in cases for _ in case.weights if case.frames is not None]
@@ -201,14 +215,13 @@ class ContextFinder(Analyser[Context]):
         posteriors[:, : len(self._possible)] *= self._possible
         labels, confidences = scheme.decisions(posteriors, self.model.thresholds[engine])
         for case, label, confidence, row in zip(cases, labels, confidences, posteriors.round(4).tolist(), strict=True):
-            if label != NO_CATEGORY or self._uncategorised:
-                caused = scheme.settings.categories.get(label, [])
-                yield Context(
-                    *case.span,
-                    label,
-                    round(confidence, 4),
-                    posteriors=dict(zip(scheme.nodes, row, strict=True)),
-                    effects=[effect for effect in case.effects if effect.label in caused],
-                    other_effects=[effect for effect in case.effects if effect.label not in caused],
-                    alternatives=case.alternatives,
-                )
+            caused = scheme.settings.categories.get(label, [])
+            yield Context(
+                *case.span,
+                label,
+                round(confidence, 4),
+                posteriors=dict(zip(scheme.nodes, row, strict=True)),
+                effects=[effect for effect in case.effects if effect.label in caused],
+                other_effects=[effect for effect in case.effects if effect.label not in caused],
+                alternatives=case.alternatives,
+            )

@@ -11,7 +11,7 @@ from kae import __version__, storage
 from kae.audio import STDIN, AudioOptions, Recording, file_status, find_recordings
 from kae.audio.stream import DEFAULT_OPTIONS
 from kae.batch.spread import run_batch
-from kae.batch.work import Failure, Work
+from kae.batch.work import Failure, Result, Work
 from kae.errors import KaeError, UsageError
 from kae.files import checksum, digest, locked, replacing
 from kae.index.catalogue import Catalogue, Entry, FileState
@@ -25,6 +25,7 @@ from kae.model import Model, load_model, save_model
 from kae.outputs import check_writable
 
 COMMIT_SECONDS = 1.0  # waiting for the disk after each short file would take longer than hearing it
+MOST_WAITING = 1000  # recordings; those of a cluster come all at once
 PROBES, PROBE_BYTES = 64, 1 << 14  # of a file, by which it is known again after a move
 
 
@@ -170,6 +171,16 @@ def _hear(
             scratch = stack.enter_context(scratch_folder(index.folder / ".resume", digest(__version__, options)))
         work = Work(listener, Heard, listener.rate, options, scratch)
         results, committed = stack.enter_context(closing(run_batch(work, recordings, runner))), time.monotonic()
+        waiting: list[tuple[str, FileState, Result[Heard]]] = []
+
+        def store() -> None:
+            completed = listener.completed([result.value for *_, result in waiting])
+            for (path, state, result), heard in zip(waiting, completed, strict=True):
+                catalogue.add(path, state, options, heard, result.timeline)
+                changes.heard.append(path)
+            catalogue.commit()
+            waiting.clear()
+
         for (path, state), result in zip(new.items(), results, strict=True):
             if isinstance(result, Failure) or state is None:
                 log.error("%s", result.message if isinstance(result, Failure) else f"{path}: could not be read")
@@ -177,9 +188,8 @@ def _hear(
                 continue
             for warning in dict.fromkeys(result.warnings):
                 log.warning("%s", warning)
-            catalogue.add(path, state, options, result.value, result.timeline)
-            changes.heard.append(path)
-            if time.monotonic() - committed > COMMIT_SECONDS:
-                catalogue.commit()
+            waiting.append((path, state, result))
+            if time.monotonic() - committed > COMMIT_SECONDS or len(waiting) >= MOST_WAITING:
+                store()
                 committed = time.monotonic()
-        catalogue.commit()
+        store()

@@ -76,6 +76,7 @@ class Catalogue:
 
     def __init__(self, folder: Path, connection: sqlite3.Connection, width: int) -> None:
         self._folder, self._sql, self._width = folder, connection, width
+        self._unwritten: list[bytes] = []  # the vectors that were added since the last commit
 
     @staticmethod
     def create(folder: Path) -> None:
@@ -127,7 +128,10 @@ class Catalogue:
         return ((id, Event(*event)) for id, *event in rows)
 
     def open_vectors(self) -> tuple[BinaryIO, int]:
-        """The file, and its number of steps. It stays as it is, whatever is done to the index later."""
+        """The file, and its number of steps. It stays as it is, whatever is done to the index later.
+
+        What has been added must have been committed.
+        """
         path, steps = self._vectors()
         if not path.is_file() or path.stat().st_size < steps * self._width:
             raise KaeError(f"{self._folder}: damaged index: {path.name} is missing or cut short")
@@ -135,11 +139,10 @@ class Catalogue:
 
     def add(self, path: str, state: FileState, options: AudioOptions, heard: Heard, timeline: Timeline) -> None:
         """It replaces an entry of the same path."""
-        (vectors, first), steps = self._vectors(), len(heard.vectors) // self._width
-        with vectors.open("r+b") as file:
-            file.seek(first * self._width)
-            file.write(heard.vectors)
+        steps = len(heard.vectors) // self._width
+        first = self._sql.execute("SELECT steps FROM vectors").fetchone()[0]
         self._sql.execute("UPDATE vectors SET steps = ?", [first + steps])
+        self._unwritten.append(heard.vectors)
         self.remove(path)
         described = json.dumps({name: getattr(timeline, name) for name in _KEPT_OF_TIMELINE}, default=str)
         row = os.fsencode(path), *state, options.channel, options.track, first, steps, described
@@ -170,7 +173,13 @@ class Catalogue:
         self._sql.execute("DELETE FROM recordings WHERE path = ?", [os.fsencode(path)])
 
     def commit(self) -> None:
-        with self._vectors()[0].open("rb") as file:
+        path, steps = self._vectors()
+        with path.open("r+b" if self._unwritten else "rb") as file:
+            if self._unwritten:
+                file.seek(steps * self._width - sum(map(len, self._unwritten)))
+                file.writelines(self._unwritten)
+                file.flush()
+                self._unwritten.clear()
             os.fsync(file.fileno())
         self._sql.execute("COMMIT")
         self._sql.execute("BEGIN")

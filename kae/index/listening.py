@@ -1,6 +1,6 @@
 """What an index keeps of one recording."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -23,6 +23,7 @@ from kae.model import Model
 from kae.scorers import EncoderScorer, ExtendedScorer
 
 STEPS_AT_ONCE = 250
+SHORT_SECONDS = 120.0  # inferring contexts has a fixed cost, which shorter recordings share
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Heard:
     events: list[Event]
     contexts: list[Event]
     vectors: bytes
+    unexplained: list[Event] | None = None  # effects and backgrounds, whose contexts are still to be inferred
 
 
 class Listener:
@@ -39,6 +41,7 @@ class Listener:
         self._finder = ContextFinder(self._detector) if model.contexts else None
         if self._finder:
             self._finder.warm_up()
+        self._reported = set(model.reported)
 
     @cached_property
     def _sharing_scorer(self) -> EncoderScorer | ExtendedScorer | None:
@@ -56,9 +59,17 @@ class Listener:
             events += self._detector.events(audio, threads)
             rows = self._apart(recording, threads)
         codes = [self._vectoriser.codes(piece) for piece in pieces(rows, STEPS_AT_ONCE * self._vectoriser.step)]
-        reported = set(self._detector.model.reported)
-        effects = [event for event in events if event.label in reported]
-        return Heard(effects, self._contexts(recording, events), np.concatenate(codes).tobytes())
+        effects = [event for event in events if event.label in self._reported]
+        vectors = np.concatenate(codes).tobytes()
+        if self._finder and self._finder.engine != LOW_LEVEL and audio.position < SHORT_SECONDS:
+            return Heard(effects, [], vectors, events)
+        return Heard(effects, self._contexts(recording, events), vectors)
+
+    def completed(self, recordings: Sequence[Heard]) -> list[Heard]:
+        """With the contexts that were left for later."""
+        waiting = [each.unexplained for each in recordings if each.unexplained]
+        found = iter(self._finder.from_events_of_each(waiting) if self._finder and waiting else ())
+        return [Heard(e.events, _as_events(next(found)), e.vectors) if e.unexplained else e for e in recordings]
 
     def _with_events(
         self, scorer: EncoderScorer | ExtendedScorer, audio: AudioStream, threads: int, events: list[Event]
@@ -87,7 +98,9 @@ class Listener:
             return []
         if self._finder.engine == LOW_LEVEL:  # which listens to the audio itself
             options, path = self._options, Path(str(recording.source))
-            found = list(self._finder.detect(path, channel=options.channel, track=options.track))
-        else:
-            found = self._finder.from_events(events)
-        return [Event(context.onset, context.offset, context.label, context.confidence) for context in found]
+            return _as_events(self._finder.detect(path, channel=options.channel, track=options.track))
+        return _as_events(self._finder.from_events(events))
+
+
+def _as_events(contexts: Iterable[Event]) -> list[Event]:
+    return [Event(context.onset, context.offset, context.label, context.confidence) for context in contexts]

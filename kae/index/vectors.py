@@ -70,7 +70,8 @@ class Vectoriser:
 
     def codes(self, rows: Floats) -> Ints:
         """From [row, column], of which a last step may be short."""
-        whole = np.pad(rows, ((0, -len(rows) % self.step), (0, 0))) if len(rows) % self.step else rows
+        missing = -len(rows) % self.step
+        whole = np.concatenate([rows, np.zeros((missing, rows.shape[1]), rows.dtype)]) if missing else rows
         directions = self.directions(whole.reshape(-1, self.step, rows.shape[1]))
         return np.clip(np.rint(directions * self.unit), -127, 127).astype(np.int8)
 

@@ -176,3 +176,16 @@ def test_several_jobs_build_the_index_that_one_does(kae, archive, built, cmd, tm
     ours, alone = (kae("search", index, "--like", archive / "warble.wav")[1] for index in (tmp_path / "index", built))
     assert ours == alone and len(rows(ours)) >= 6
     assert kae(*words)[2].endswith("3 unchanged.\n")
+
+
+def test_short_recordings_that_share_an_inference_get_their_own_contexts(shared, tmp_path):
+    samples = read_audio(shared / "corpus/effects/streams/train/train00.ogg", 16000, end=280)
+    paths = [tmp_path / "tapes" / f"{index}.wav" for index in range(8)]
+    for path, piece in zip(paths, [samples[:16000] * 0, *samples.reshape(7, -1)], strict=True):
+        write_audio(path, piece, 16000)
+    api.build_index(tmp_path / "tapes", tmp_path / "index", runner=ALONE)
+    finder = api.ContextFinder()
+    expected = {(str(path), each.onset, each.label) for path in paths for each in finder.detect(path)}
+    hits = api.Index(tmp_path / "index").find(list(finder.model.scheme.categories))
+    assert len({name for name, *_ in expected}) > 1
+    assert {(hit.filename, hit.event.onset, hit.event.label) for hit in hits} == expected
