@@ -7,6 +7,7 @@ from scipy.special import softmax
 from scipy.stats import multivariate_normal
 
 from kae import Event
+from kae.contexts.engines import bayes
 from kae.contexts.engines.kinds import KINDS
 from kae.contexts.grouping import Span
 from kae.contexts.scheme import Evidence, Scheme
@@ -67,7 +68,9 @@ def enumerated(network, values):
 
 @pytest.mark.parametrize("name", ["bayes", "bayes-complete"])
 @pytest.mark.parametrize(("layers", "gated"), [(2, True), (3, True), (3, False)])
-def test_the_junction_tree_agrees_with_enumeration(scheme, name, layers, gated):
+@pytest.mark.parametrize("few_nodes", [0, bayes.FEW_NODES])
+def test_the_junction_tree_agrees_with_enumeration(scheme, name, layers, gated, few_nodes, monkeypatch):
+    monkeypatch.setattr(bayes, "FEW_NODES", few_nodes)
     broader = {**scheme.settings.broader, "loud": ["excitement", "fight"]} if layers == 3 else {}
     scheme = replace(scheme, settings=replace(scheme.settings, broader=broader, absence_apart=gated))
     evidence, labels = draw(scheme, 60)

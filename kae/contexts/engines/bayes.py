@@ -2,20 +2,19 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from kae.arrays import Floats
+from kae.contexts.engines.junction import Junction, Scope
 from kae.contexts.engines.leaf import Leaf
 from kae.contexts.scheme import Evidence, Scheme
 from kae.settings import require
 from kae.storage import Stored
 
-if TYPE_CHECKING:
-    from kae.contexts.engines.junction import Junction, Scope
-
 MAX_PARENTS = 12
+FEW_NODES, FEW_CONTEXTS = 8, 1000  # one table for them all then costs less than the library that finds a tree
 MAX_ITERATIONS = 50
 TOLERANCE = 1e-3  # EM ends when no posterior moves by more
 PRIOR_COUNT = 0.1  # added to both values of a node
@@ -37,10 +36,8 @@ class Arcs:
 
 
 @lru_cache(maxsize=8)
-def _junction(arcs: Arcs) -> Junction:
-    from kae.contexts.engines.junction import Junction  # networkx is slow to import
-
-    return Junction(arcs.families + arcs.leaves)
+def _junction(arcs: Arcs, one_clique: bool) -> Junction:
+    return Junction(arcs.families + arcs.leaves, one_clique)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +81,8 @@ class BayesEngine:
             contradicted = known[:, None] == 1 - is_active
             factors.append(np.where(contradicted, -np.inf, np.log(np.concatenate([1 - table, table]))))
         factors += [leaf.log_likelihoods(values[:, sound], self.gated) for sound, leaf in enumerate(self.leaves)]
-        return _junction(self.arcs).posteriors(factors)
+        is_small = len(self.tables) <= FEW_NODES and len(values) <= FEW_CONTEXTS
+        return _junction(self.arcs, is_small).posteriors(factors)
 
     def posteriors(self, evidence: Evidence) -> Floats:
         nodes = len(self.tables)

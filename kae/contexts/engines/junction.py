@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-import networkx as nx
 import numpy as np
 
 from kae.arrays import Floats
@@ -19,16 +18,12 @@ LOG_RANGE = 600.0  # that a product of all cliques may span without underflow
 class Junction:
     """A junction tree in which each of `scopes` lies inside a clique."""
 
-    def __init__(self, scopes: Sequence[Scope]) -> None:
-        moral = nx.Graph(pair for scope in scopes for pair in combinations((CONTEXT, *scope), 2))
-        chordal, _ = nx.complete_to_chordal_graph(moral)
-        self._cliques = sorted(tuple(sorted(clique)) for clique in nx.chordal_graph_cliques(chordal))
+    def __init__(self, scopes: Sequence[Scope], one_clique: bool = False) -> None:
+        nodes = tuple(sorted({CONTEXT}.union(*scopes)))
+        self._cliques, self._edges = ([nodes], []) if one_clique else _tree(scopes)
         self._widest = max(map(len, self._cliques)) - 1
         if self._widest > MAX_CLIQUE:
             raise ValueError(f"its arcs tie {self._widest} nodes together, and the limit is {MAX_CLIQUE}")
-        links = nx.Graph((a, b, {"weight": len(set(a) & set(b))}) for a, b in combinations(self._cliques, 2))
-        links.add_nodes_from(self._cliques)
-        self._edges = list(nx.bfs_edges(nx.maximum_spanning_tree(links), self._cliques[0]))  # from the root outwards
         self._scopes = scopes
         self._homes = [next(clique for clique in self._cliques if set(scope) <= set(clique)) for scope in scopes]
 
@@ -64,6 +59,18 @@ class Junction:
             known = collected[child]
             news = np.divide(_summed(beliefs[parent], parent, child), known, np.zeros_like(known), where=known > 0)
             beliefs[child] *= _spread(news, parent, child)
+
+
+def _tree(scopes: Sequence[Scope]) -> tuple[list[Scope], list[tuple[Scope, Scope]]]:
+    """The cliques, and the edges between them from the root outwards."""
+    import networkx as nx  # slow to import
+
+    moral = nx.Graph(pair for scope in scopes for pair in combinations((CONTEXT, *scope), 2))
+    chordal, _ = nx.complete_to_chordal_graph(moral)
+    cliques = sorted(tuple(sorted(clique)) for clique in nx.chordal_graph_cliques(chordal))
+    links = nx.Graph((a, b, {"weight": len(set(a) & set(b))}) for a, b in combinations(cliques, 2))
+    links.add_nodes_from(cliques)
+    return cliques, list(nx.bfs_edges(nx.maximum_spanning_tree(links), cliques[0]))
 
 
 def _summed(table: Floats, clique: Scope, kept: Scope) -> Floats:
