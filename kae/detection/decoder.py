@@ -164,6 +164,8 @@ class EventStream:
         for index, (lane, path) in enumerate(zip(self._decoder.lanes, paths, strict=True)):
             if self._alignments is not None:
                 self._alignments.setdefault(lane, []).append(path)
+            if not len(path):
+                continue
             start = self._decided[index]
             runs = self._decoder.runs(lane, path, self._held[start - self._first_held :], start)
             finished += self._smoothers[index].push(runs)

@@ -121,7 +121,8 @@ class _WindowScorer:
     def __call__(self, window: Window) -> list[Floats]:
         """The scores that are final, and those that are foreseen."""
         scores = self._score(window)
-        return np.split(scores, [len(scores) - window.foreseen])
+        final = len(scores) - window.foreseen
+        return [scores[:final], scores[final:]]
 
 
 class _Reporter:

@@ -1,15 +1,24 @@
 """Scores the parts of a recording whose channels hear different things, and joins their scores for one search."""
 
 from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from kae.arrays import Floats, Ints
+from kae.arrays import Bools, Floats, Ints
 from kae.detection.windows import Window
 from kae.model import Model
 
 # Each part is a further chance of a false alarm. So an effect outside the loudest pays this, times log(parts).
 HANDICAP = 1.5
+
+
+class _Columns(NamedTuple):
+    effects: Ints
+    against_rest: Bools  # of each effect
+    rivals: Ints  # against which the other effects are scored
+    biases: Floats  # of each rival
 
 
 class PartScorer:
@@ -19,14 +28,18 @@ class PartScorer:
     """
 
     def __init__(self, model: Model, compute: Callable[[Floats], Floats]) -> None:
-        self._compute, self._scorer = compute, model.gated_scorer
+        self._model, self._compute, self._scorer = model, compute, model.gated_scorer
+
+    @cached_property
+    def _columns(self) -> _Columns:
+        """Most recordings never need them."""
+        model = self._model
         owners = [model.lanes[0].sounds[owner] for owner in model.lanes[0].owners[: model.scorer.columns]]
-        self._effects = np.flatnonzero([not sound.background for sound in owners])
+        effects = np.flatnonzero([not sound.background for sound in owners])
         # With no backgrounds, all sounds compete alike.
-        self._rivals = np.flatnonzero([s.lane == 0 and (s.background or not model.backgrounds) for s in owners])
-        self._against_rest = np.array([owners[column].lane > 0 for column in self._effects], bool)
-        self._biases = np.array([owners[column].bias for column in self._rivals], np.float32)
-        self._handicap = HANDICAP / model.decoding.scale
+        rivals = np.flatnonzero([s.lane == 0 and (s.background or not model.backgrounds) for s in owners])
+        against_rest = np.array([owners[column].lane > 0 for column in effects], bool)
+        return _Columns(effects, against_rest, rivals, np.array([owners[c].bias for c in rivals], np.float32))
 
     def __call__(self, window: Window) -> Floats:
         """The rows of the window's new frames."""
@@ -41,11 +54,11 @@ class PartScorer:
         for (part, frames), rows in zip(in_use.items(), scored, strict=True):
             joined[loudest == part] = rows[loudest[frames] == part]
         counts = np.count_nonzero(window.powers, axis=1, keepdims=True)
-        base = self._background(joined) - self._handicap * np.log(counts)
+        base = self._background(joined) - HANDICAP / self._model.decoding.scale * np.log(counts)
         for (part, frames), rows in zip(in_use.items(), scored, strict=True):
             others, rows = frames[loudest[frames] != part], rows[loudest[frames] != part]
-            effects = rows[:, self._effects] - self._background(rows) + base[others]
-            cells = np.ix_(others, self._effects)
+            effects = rows[:, self._columns.effects] - self._background(rows) + base[others]
+            cells = np.ix_(others, self._columns.effects)
             wins = effects.max(axis=1, initial=-np.inf) > joined[others, :columns].max(axis=1)
             joined[others[wins], columns:] = rows[wins, columns:]
             joined[cells] = np.maximum(joined[cells], effects)
@@ -53,7 +66,8 @@ class PartScorer:
 
     def _background(self, rows: Floats) -> Floats:
         """What each effect is scored against, as [frame, effect column]."""
-        return np.where(self._against_rest, 0, (rows[:, self._rivals] + self._biases).max(axis=1, keepdims=True))
+        _, against_rest, rivals, biases = self._columns
+        return np.where(against_rest, 0, (rows[:, rivals] + biases).max(axis=1, keepdims=True))
 
     def _rows(self, window: Window, part: int, frames: Ints) -> Floats:
         """Score only the stretches around `frames`, with the context that they need."""

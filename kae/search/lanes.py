@@ -52,7 +52,9 @@ def lanes_of(sounds: Sequence[Sound], hop: float) -> list[Lane]:
 
 def with_rest(scores: Floats, columns: int) -> Floats:
     """The scores, with the rest's column if the lanes take one more than they have."""
-    return scores if scores.shape[1] == columns else np.pad(scores, ((0, 0), (0, 1)))
+    if scores.shape[1] == columns:
+        return scores
+    return np.concatenate([scores, np.zeros((len(scores), 1), scores.dtype)], axis=1)  # np.pad is slow on few frames
 
 
 def _renumbered(numbers: Ints, new: Ints) -> Ints:
