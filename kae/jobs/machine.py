@@ -14,8 +14,7 @@ _CGROUP_ROOT = Path("/sys/fs/cgroup")
 
 def available_cores() -> int:
     """The default number of jobs and threads: the cores that this process may use and has the memory to keep busy."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(cores, _job_limit()))
+    return max(1, min(os.process_cpu_count() or 1, _job_limit()))
 
 
 @cache

@@ -1,9 +1,7 @@
 """What the network is to say of a batch: its labels and, where there is a teacher, what that hears in it."""
 
-from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -56,11 +54,7 @@ class Lessons:
         """A second thread makes them, while the network learns."""
         mixed = made_in_order(self.mixed, numbers, self.bank.settings.workers)
         with ThreadPoolExecutor(1) as thread:
-            ordered = (thread.submit(lambda: self.lesson(next(mixed))) for _ in numbers)
-            waiting = deque(islice(ordered, LESSONS_AHEAD))
-            for number in numbers:
-                yield number, waiting.popleft().result()
-                waiting.extend(islice(ordered, 1))
+            yield from thread.map(lambda number: (number, self.lesson(next(mixed))), numbers, buffersize=LESSONS_AHEAD)
 
     def mixed(self, number: int) -> dict[str, Tensor]:
         """The part of the work that needs no GPU."""
