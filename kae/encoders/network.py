@@ -17,7 +17,7 @@ from kae.storage import Stored
 
 GRAPH_FILE = "network.onnx"
 LONGEST_REACH = 1000
-WINDOW_ROWS = 1500  # longer input is run in pieces, so that the layers stay in the cache and memory stays flat
+WINDOW_ROWS = 4500  # longer input is run in pieces, so that memory stays flat
 
 
 @dataclass(frozen=True, eq=False)

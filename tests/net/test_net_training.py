@@ -92,7 +92,7 @@ def test_wrong_names_are_explained(bank, changes, complaint):
 
 def test_eight_bits_are_kept_only_if_they_agree(bank, scorer, final_scorer, monkeypatch):
     operators = Counter(node.op_type for node in onnx.load_model_from_string(final_scorer.encoder.graph).graph.node)
-    assert (operators["QLinearConv"], operators["Conv"], operators["Pad"]) == (15, 0, 0)
+    assert (operators["QLinearConv"], operators["Conv"], operators["Pad"]) == (17, 0, 0)
     monkeypatch.setattr(eight_bits, "LEAST_AGREEMENT", 1.01)
     batch = make_batch(bank(), 2, np.random.default_rng(0))
     assert eight_bits.in_eight_bits(scorer.encoder.graph, batch, batch) == scorer.encoder.graph

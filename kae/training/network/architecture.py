@@ -11,7 +11,7 @@ from kae.encoders.yamnet.patches import OUTPUT_COLUMNS
 
 # Rows that each temporal layer looks back and ahead; its three taps are evenly spaced between them.
 TEMPORAL_REACH = ((1, 1), (2, 2), (4, 4), (13, 3), (32, 0), (64, 0))
-SPECTRAL_REACH = 2
+SPECTRAL_REACH = 3
 REACH = (
     SPECTRAL_REACH + sum(back for back, _ in TEMPORAL_REACH),
     SPECTRAL_REACH + sum(ahead for _, ahead in TEMPORAL_REACH),
@@ -52,19 +52,22 @@ class ConvNet(nn.Module):
         self, sounds: int, kinds: int, channels: int, width: int, dropout: float = 0.0, taught: bool = False
     ) -> None:
         super().__init__()
+        half = channels // 2
         self.quick = nn.Sequential(
-            Folding(4),
-            Layer(8, 3 * channels // 2, (5, 3), (3, 1), (1, 1)),
-            Layer(3 * channels // 2, 2 * channels, (2, 3), (2, 2), (0, 1)),
-            Layer(2 * channels, 2 * channels, (3, 3), (1, 1), (1, 1)),
+            Folding(2),
+            Layer(4, channels, (5, 3), (3, 1), (1, 1)),
+            Layer(channels, channels, (4, 3), (2, 2), (1, 1)),
+            Layer(channels, channels, (3, 3), (1, 1), (1, 1)),
+            Layer(channels, 2 * channels, (3, 3), (1, 2), (1, 1)),
             Layer(2 * channels, width, (1, NetworkFrontEnd.quick.bands // 8)),
         )
         self.sharp = nn.Sequential(
-            Folding(4),
-            Layer(8, channels, (3, 3), (1, 1), (1, 1)),
-            Layer(channels, 2 * channels, (1, 4), (1, 4)),
-            Layer(2 * channels, 2 * channels, (1, 2), (1, 2)),
-            Layer(2 * channels, width, (1, NetworkFrontEnd.sharp.bands // 32)),
+            Folding(2),
+            Layer(4, half, (3, 3), (1, 1), (1, 1)),
+            Layer(half, half, (1, 4), (1, 2), (0, 1)),
+            Layer(half, channels, (1, 4), (1, 2), (0, 1)),
+            Layer(channels, channels, (1, 4), (1, 4)),
+            Layer(channels, width, (1, NetworkFrontEnd.sharp.bands // 32)),
         )
         self.temporal = nn.ModuleList(
             Layer(width, width, (3, 1), dilation=(back + ahead) // 2) for back, ahead in TEMPORAL_REACH
