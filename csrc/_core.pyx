@@ -70,6 +70,7 @@ cdef extern from "search.h" nogil:
         void (*noisy_rows)(const uint16_t *, ptrdiff_t, const int32_t *, ptrdiff_t, const float *, const float *,
                            const float *, float *) noexcept nogil
         void (*adamw_step)(const kae_adamw *, const float *, ptrdiff_t, float *, float *, float *) noexcept nogil
+        int (*is_narrow)(const float *, int, ptrdiff_t, int, float, float) noexcept nogil
 
     ctypedef struct kae_search:
         const kae_kernels *kernels
@@ -221,6 +222,19 @@ def classic_features(const float[::1] samples not None, const float[::1] window 
         status = kernels.classic_features(&signal, &classic, &out[0, 0])
     checked(status)
     return result
+
+
+def count_narrow(const float[:, ::1] samples not None, Py_ssize_t start, int size, int count, float correlation,
+                 float least_share):
+    """How many pieces in a row are narrow, of the `count` from `start` on. `samples` is [channel, sample]."""
+    require(2 <= samples.shape[0] <= MAX_WIDTH, "too few or too many channels")
+    require(size > 0 and count >= 0 and 0 <= start <= samples.shape[1] - <Py_ssize_t>size * count,
+            "the pieces lie outside the samples")
+    cdef Py_ssize_t piece = 0
+    while piece < count and kernels.is_narrow(&samples[0, start + piece * size], samples.shape[0], samples.shape[1],
+                                              size, correlation, least_share):
+        piece += 1
+    return piece
 
 
 def running_mean(const float[:, ::1] values not None, Py_ssize_t before, Py_ssize_t after):

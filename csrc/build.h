@@ -3,6 +3,7 @@
 
 #include "spectrum.h"
 
+#include "channels.h"
 #include "classic.h"
 #include "dots.h"
 #include "learning.h"
@@ -12,5 +13,5 @@
 
 const kae_kernels TABLE = {
     NAME, band_powers, classic_features, mixture_scores, best_gaussians, accumulate, follow_epsilons, viterbi_steps,
-    byte_dots, network_planes, multiply, noisy_rows, adamw_step,
+    byte_dots, network_planes, multiply, noisy_rows, adamw_step, is_narrow,
 };

@@ -101,6 +101,9 @@ typedef struct {
                        const float *mean, const float *scale, const float *noise, float *out);
     void (*adamw_step)(const kae_adamw *how, const float *slopes, ptrdiff_t count, float *means, float *squares,
                        float *weights);
+    /* Whether all channels are zero, or correlate with the first and have over `least_share` of any other's power. */
+    int (*is_narrow)(const float *samples, int channels, ptrdiff_t stride, int count, float correlation,
+                     float least_share);
 } kae_kernels;
 
 /* The builds that this processor can run, fastest first; NULL past the last. */

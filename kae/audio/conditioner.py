@@ -33,7 +33,7 @@ class Conditioner:
         self._channels: int | None = None
         self._downmix: Downmix | None = None
         self._warned = False
-        self._resampler: Any = None
+        self._resamplers: list[Any] = []  # one for each channel, which spares interleaving the samples and back
 
     def push(self, block: Floats) -> list[Block]:
         """Take samples as [frame] or [frame, channel]: floats in -1..1, or integers over their type's whole range."""
@@ -65,7 +65,8 @@ class Conditioner:
         if self._source_rate != self._rate:
             import soxr
 
-            self._resampler = soxr.ResampleStream(self._source_rate, self._rate, channels if self._downmix else 1)
+            count = channels if self._downmix else 1
+            self._resamplers = [soxr.ResampleStream(self._source_rate, self._rate, 1) for _ in range(count)]
 
     def _as_floats(self, block: Floats) -> Floats:
         kind, bits = block.dtype.kind, 8 * block.dtype.itemsize
@@ -73,7 +74,7 @@ class Conditioner:
             return self._repair(block).astype(np.float32, copy=False)
         if kind not in "iu" or bits > 32:
             raise KaeError(f"{self._name}: samples must be floats or integers of up to 32 bits, not {block.dtype}")
-        samples = block.astype(np.float32)
+        samples = block.astype(np.float32, order="F")  # each channel in one piece
         samples *= 2.0 ** (1 - bits)
         return samples - 1 if kind == "u" else samples
 
@@ -87,7 +88,8 @@ class Conditioner:
         return np.where(np.abs(block) <= limit, block, 0)
 
     def _convert(self, samples: Floats, last: bool) -> list[Block]:
-        samples = np.ascontiguousarray(samples)
-        if self._resampler:
-            samples = self._resampler.resample_chunk(samples, last)
-        return [*self._downmix.push(samples, last)] if self._downmix else [samples]
+        channels = list(samples.T) if self._downmix else [samples]
+        channels = [np.ascontiguousarray(channel) for channel in channels]
+        if self._resamplers:
+            channels = [each.resample_chunk(own, last) for each, own in zip(self._resamplers, channels, strict=True)]
+        return [*self._downmix.push(np.stack(channels).T, last)] if self._downmix else [*channels]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kae.arrays import Floats
-from kae.audio.likeness import Group, Grouper, are_narrow
+from kae.audio.likeness import Group, Grouper, count_narrow
 from kae.audio.steps import SILENT_POWER, Step, StepGrid
 from kae.audio.technical import SPAN, ChannelWatch
 
@@ -53,6 +53,7 @@ class Downmix:
         self._alive: set[int] = set()
         self._hissing_alike: list[int] | None = None
         self._maybe_lfe = {_LFE, channels - 1} if channels >= _SURROUND_CHANNELS else set()
+        self._first_alone = np.eye(1, channels, dtype=np.float32)[0]  # the powers of a plain mean
         self._fade = np.linspace(1, 0, round(rate * _FADE_SECONDS), dtype=np.float32)
         self._recipes: list[dict[int, float]] = []  # of the last step, if there has been any sound
 
@@ -83,8 +84,7 @@ class Downmix:
         count = (self._filled - self._given) // size
         if self._steps or not self._plain or not count:
             return []
-        pieces = self._filling[:, self._given : self._given + count * size].reshape(channels, count, size)
-        end = self._given + size * int(np.logical_and.accumulate(are_narrow(pieces)).sum())
+        end = self._given + size * count_narrow(self._filling, self._given, size, count)
         if end == size * _PIECES:  # the few samples that are left over go with the last piece, once they are here
             end = length if self._filled == length else end - size
         if end == self._given:
@@ -93,12 +93,12 @@ class Downmix:
         mean = _mean_of(list(range(channels)))
         parts = samples.copy()
         parts[0] = _weighted_sum(samples, mean)
-        if samples.any():  # so all channels are microphones, and later steps fade from this mean
+        if samples[0, 0] or samples.any():  # so all channels are microphones, and later steps fade from this mean
             self._alive = set(range(channels))
             for watch in self._watches:
                 watch.idle = False
             self._recipes = [mean, *({channel: 1.0} for channel in range(1, channels)), mean]
-        return [Mix(parts[0], parts.T, np.eye(1, channels, dtype=np.float32)[0])]
+        return [Mix(parts[0], parts.T, self._first_alone)]
 
     def _release(self, last: bool) -> list[Mix]:
         mixes = []

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kae.arrays import Bools, Floats
+from kae import _core
+from kae.arrays import Floats
 from kae.audio.steps import Step
 
 # Two channels are compared by the difference of their levels, band by band. These bound its range, in dB.
@@ -17,21 +18,17 @@ _PANNED = 18.0  # if their waveforms agree: the sources of a stereo mix
 _SLACK = 4.0  # by which a channel may fall short of another, and still hold all that the other does
 
 _NARROW = 0.9  # a correlation above which the mean loses nothing
+_NARROW_BALANCE = 1e-4  # the least power of a channel then, relative to the strongest
 _COHERENT = 0.3  # unrelated channels reach 1/8, since a step has 8 frames
 _APART_STEPS, _COHERENT_STEPS, _CANCELLING_STEPS = 4, 12, 60  # for which a finding holds
 
 
-def are_narrow(pieces: Floats) -> Bools:
-    """For each piece of [channel, piece, sample], whether all channels are zero or have nearly one waveform.
+def count_narrow(samples: Floats, start: int, size: int, count: int) -> int:
+    """For how many pieces in a row of [channel, sample] all channels are zero or have nearly one waveform.
 
     This settles most stereo without the cost of spectra, and without waiting for a whole step.
     """
-    narrow = np.ones(pieces.shape[1], bool)
-    for signals in (np.diff(pieces), pieces - pieces.mean(axis=2, keepdims=True)):  # the treble, then all
-        norms = np.sqrt(np.vecdot(signals, signals))
-        narrow &= (np.vecdot(signals[:1], signals[1:]) > _NARROW * norms[0] * norms[1:]).all(axis=0)
-    narrow &= norms.min(axis=0) > 0.01 * norms.max(axis=0)
-    return narrow if narrow.all() else narrow | ~pieces.any(axis=(0, 2))
+    return _core.count_narrow(samples, start, size, count, _NARROW, _NARROW_BALANCE)
 
 
 @dataclass
