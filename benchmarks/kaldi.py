@@ -93,6 +93,9 @@ def beside_kaldi(inputs: Inputs) -> None:
             training_pass(model, frames, inputs),
         ]
     )
+    ours = time_command([KAE, "detect", "--model", inputs.paper_folder, inputs.hour], repeats=5).cpu_seconds
+    theirs = mfcc.cpu_seconds + decoding.cpu_seconds
+    print(f"By CPU time, kae detect takes {ours:.2f} s and Kaldi {theirs:.2f} s: {theirs / ours:.1f} times as fast")
     print(f"Kaldi's peak memory: {mfcc.megabytes:.0f} MB for features, {decoding.megabytes:.0f} MB for decoding")
     kaldi_path = dict(read_archive(folder / "alignment.ark"))["hour"] - 1
     compare_paths(decoder, {"exact": exact, "with selection": quick}, features, kaldi_path, inputs)

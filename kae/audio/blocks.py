@@ -33,7 +33,7 @@ class ArrayStream:
         self.source_rate, self.rate = source_rate, rate
         self.timeline = Timeline(len(samples) / source_rate, channel=channel, band=min(source_rate, rate) / 2)
 
-    def parts(self) -> Iterator[Block]:
+    def parts(self, threads: int = 1) -> Iterator[Block]:
         frames = max(_ARRAY_BLOCK // 16, _ARRAY_BLOCK * len(self._samples) // max(1, self._samples.size))
         for start in range(0, len(self._samples), frames):
             yield from self._conditioner.push(self._samples[start : start + frames])

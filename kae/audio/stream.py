@@ -3,7 +3,7 @@
 import io
 import math
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from copy import copy
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from kae.arrays import Floats
+from kae.audio.ahead import decoded_ahead
 from kae.audio.bytestream import ByteStream
 from kae.audio.clock import Clock, clock_of
 from kae.audio.conditioner import Conditioner, check_format
@@ -27,6 +28,7 @@ from kae.events import Timeline
 from kae.files import replacing
 
 _WARM_UP_SECONDS = 2  # read before a stretch, for the resampler and the downmix to settle
+_LONG_SECONDS = 60  # from which a thread for decoding pays
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +53,9 @@ DEFAULT_OPTIONS = AudioOptions()
 class AudioStream:
     """Iterate once for blocks of mono float32 samples at `rate`. Do not write to the blocks."""
 
-    def __init__(self, stream: ByteStream, decoder: AudioDecoder, rate: int | None, options: AudioOptions) -> None:
+    def __init__(
+        self, stream: ByteStream, decoder: AudioDecoder, rate: int | None, options: AudioOptions, cleanup: ExitStack
+    ) -> None:
         check_format(decoder.info.rate, decoder.info.channels, stream.name)
         self.name = stream.name
         self.live = stream.size is None
@@ -62,9 +66,13 @@ class AudioStream:
         self.samples_read = 0
         self.listeners: list[Callable[[Floats], object]] = []  # each is shown every block
         self.source_listeners: list[Callable[[int, Floats], object]] = []  # and these every piece as it is decoded
-        self._decoder = decoder
+        self._decoder, self._threads = decoder, ExitStack()
         self.options = options
         self._clock = clock_of(stream, decoder.info.rate) if options.clock else Clock()
+
+    def close(self) -> None:
+        """Stop decoding ahead."""
+        self._threads.close()
 
     @property
     def position(self) -> float:
@@ -79,10 +87,12 @@ class AudioStream:
         dating = self._clock.start, self._clock.expansion
         return Timeline(self.position, *picture, options.channel, band, options.track, *dating)
 
-    def pieces(self, start: int = 0) -> Iterator[Piece]:
+    def pieces(self, start: int = 0, threads: int = 1) -> Iterator[Piece]:
         """The samples as they are decoded."""
-        seconds = float(start)
-        for rate, block in self._decoder.pieces(start):
+        seconds, pieces = float(start), self._decoder.pieces(start)
+        if threads > 1 and not self.live and (self.duration or 0) > _LONG_SECONDS:
+            pieces = decoded_ahead(pieces, self._threads)
+        for rate, block in pieces:
             seconds += len(block) / rate
             self._clock.reach(seconds)
             for listener in self.source_listeners:
@@ -110,19 +120,19 @@ class AudioStream:
         tape.skip(round(start * self.rate))
         return tape.play(math.inf if end is None else round(end * self.rate))
 
-    def parts(self, start: int = 0) -> Iterator[Block]:
+    def parts(self, start: int = 0, threads: int = 1) -> Iterator[Block]:
         """As `blocks`, but several channels come with their parts."""
         self.samples_read = start * self.rate
-        for block in self._conditioned(start):
+        for block in self._conditioned(start, threads):
             if len(samples := mono(block)):
                 self.samples_read += len(samples)
                 for listener in self.listeners:
                     listener(samples)
                 yield block
 
-    def _conditioned(self, start: int) -> Iterator[Block]:
+    def _conditioned(self, start: int, threads: int) -> Iterator[Block]:
         frames = 0
-        for (rate, _), pieces in groupby(self.pieces(start), lambda piece: (piece[0], piece[1].shape[1])):
+        for (rate, _), pieces in groupby(self.pieces(start, threads), lambda piece: (piece[0], piece[1].shape[1])):
             conditioner = Conditioner(rate, self.rate, self.options.channel, self.name)
             for _, block in pieces:
                 frames += len(block)
@@ -139,7 +149,8 @@ def open_audio(source: Source, rate: int | None, options: AudioOptions = DEFAULT
         if options.raw and options.track:
             raise UsageError(f"bare samples have no track {options.track}")
         decoder = open_raw(stream, options.raw) if options.raw else open_decoder(stream, options.track, cleanup)
-        yield AudioStream(stream, decoder, rate, options)
+        with closing(AudioStream(stream, decoder, rate, options)) as audio:
+            yield audio
 
 
 def probe(source: Source, options: AudioOptions = DEFAULT_OPTIONS) -> AudioInfo:

@@ -47,7 +47,7 @@ class Analyser[E: Event](ABC):
         """The arguments of `_events`."""
         if self.has_model:
             check_band(audio.name, audio.source_rate, audio.rate)
-        return audio.parts(), audio.live, 1 if audio.live else threads
+        return audio.parts(threads=threads), audio.live, 1 if audio.live else threads
 
     @abstractmethod
     def _events(self, blocks: Iterable[Block], live: bool, threads: int) -> Iterator[E]: ...

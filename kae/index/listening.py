@@ -80,7 +80,8 @@ class Listener:
 
         check_band(audio.name, audio.source_rate, audio.rate)
         windows, stream = Windows(scorer.timing, live=False), EventStream(self._detector.decoder)
-        for rows in in_order(PartScorer(self._detector.model, scores_and_rows), windows.over(audio.parts()), threads):
+        compute = PartScorer(self._detector.model, scores_and_rows)
+        for rows in in_order(compute, windows.over(audio.parts(threads=threads)), threads):
             events += stream.push(rows[:, : scorer.columns])
             yield rows[:, scorer.columns :]
         events += stream.finish(audio.position)
