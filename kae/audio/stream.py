@@ -53,9 +53,7 @@ DEFAULT_OPTIONS = AudioOptions()
 class AudioStream:
     """Iterate once for blocks of mono float32 samples at `rate`. Do not write to the blocks."""
 
-    def __init__(
-        self, stream: ByteStream, decoder: AudioDecoder, rate: int | None, options: AudioOptions, cleanup: ExitStack
-    ) -> None:
+    def __init__(self, stream: ByteStream, decoder: AudioDecoder, rate: int | None, options: AudioOptions) -> None:
         check_format(decoder.info.rate, decoder.info.channels, stream.name)
         self.name = stream.name
         self.live = stream.size is None
