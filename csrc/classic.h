@@ -54,7 +54,7 @@ static void describe_flux(spectra *s, int bins, const int32_t *edges, vec *flux)
 }
 
 /* The period in samples, or 0 for an unpitched frame. The autocorrelation is the transform of the power. */
-static vec find_period(spectra *s, int size, const kae_classic *classic) {
+static vec find_period(spectra *s, int size, const kae_classic *classic, const float *log_lags) {
     for (int k = 0; k < size; k++) s->work[k] = s->power[k <= size / 2 ? k : size - k];
     transform(s, size);
     vec *r = s->spare, low[2], high[2], period = {0}, best = splat(-INFINITY);
@@ -68,7 +68,7 @@ static vec find_period(spectra *s, int size, const kae_classic *classic) {
         if (lag < classic->min_lag) continue;
         vec shift = 0.5f * (after - before) / vmax(2.0f * here - before - after, splat(1e-9f));
         vec height = here + 0.25f * (after - before) * shift;
-        vec merit = -vmax(-height, splat(-1)) - LAG_COST * vlog(splat((float)lag));
+        vec merit = -vmax(-height, splat(-1)) - LAG_COST * log_lags[lag];
         ivec better = dipped & (here > before) & (here >= after) & (height > VOICING) & (merit > best);
         best = choose(better, merit, best);
         period = choose(better, shift + (float)lag, period);
@@ -103,8 +103,8 @@ static float harmonic_energy(const vec *power, int lane, int bins, float f0) {
     return sum;
 }
 
-static vec harmonicity(spectra *s, int size, const kae_classic *classic, vec total) {
-    vec period = find_period(s, size, classic), energy = {0};
+static vec harmonicity(spectra *s, int size, const kae_classic *classic, const float *log_lags, vec total) {
+    vec period = find_period(s, size, classic, log_lags), energy = {0};
     for (int lane = 0; lane < LANES; lane++)
         for (int step = -1; step <= 1 && period[lane] >= 1; step++) {
             float tried = harmonic_energy(s->power, lane, size / 2 + 1, size / period[lane] * (1 + step * PITCH_STEP));
@@ -115,7 +115,12 @@ static vec harmonicity(spectra *s, int size, const kae_classic *classic, vec tot
 
 static int classic_features(const kae_signal *signal, const kae_classic *classic, float *out) {
     spectra s;
-    if (open_spectra(&s, signal)) return KAE_NO_MEMORY;
+    float *log_lags = malloc((classic->max_lag + 1) * sizeof(float));
+    if (!log_lags || open_spectra(&s, signal)) {
+        free(log_lags);
+        return KAE_NO_MEMORY;
+    }
+    for (int lag = 1; lag <= classic->max_lag; lag++) log_lags[lag] = vlog(splat((float)lag))[0];
     int bins = signal->fft_size / 2 + 1;
     for (ptrdiff_t first = 0, frames = frame_count(signal); first < frames; first += LANES) {
         vec features[KAE_FEATURES], mean = load_frames(&s, signal, first);
@@ -124,9 +129,10 @@ static int classic_features(const kae_signal *signal, const kae_classic *classic
         vec total = describe_shape(s.power, bins, classic, features);
         describe_cepstrum(s.band, signal->bands, classic->dct, features + CEPSTRA);
         describe_flux(&s, bins, classic->flux_edges, features + FLUX);
-        features[HARMONICITY] = harmonicity(&s, signal->fft_size, classic, total);
+        features[HARMONICITY] = harmonicity(&s, signal->fft_size, classic, log_lags, total);
         store_frames(features, KAE_FEATURES, first, frames, out);
     }
+    free(log_lags);
     free(s.memory);
     return KAE_OK;
 }

@@ -2,14 +2,16 @@
  * Gaussians costs only its own length, and log-sum-exp needs no sum across lanes. */
 
 enum {
-    TILE_VECTORS = 2,
+    TILE_VECTORS = LANES == 8 ? 4 : 2,
     TILE = TILE_VECTORS * LANES,   /* frames scored together */
-    BATCH = LANES == 16 ? 8 : 4,   /* Gaussians scored together: as many as the registers hold */
+    BATCH = LANES == 16 ? 8 : 4,   /* the most Gaussians scored together: as many as the registers hold */
     DENSITY_SLACK = 64,            /* finished densities that may lie before those in use */
     TILES_PER_FLUSH = 16           /* how long statistics stay in single precision */
 };
 #define LEAST_WEIGHT 1e-6f /* frames that weigh less are not accumulated */
 #define LEAST_DENSITY -1e30f
+
+INLINE int batch_for(int vectors) { return vectors > 2 ? BATCH / 2 : BATCH; }
 
 /* Transposes frames into x[dim][TILE_VECTORS]. Spare lanes repeat the last frame. */
 static void load_tile(vec *x, const float *frames, int dim, const int32_t *chosen, int count) {
@@ -19,26 +21,26 @@ static void load_tile(vec *x, const float *frames, int dim, const int32_t *chose
     }
 }
 
-/* Leaves BATCH members' log2 densities in density[member][TILE_VECTORS]. Past `count`, the last one repeats. */
+/* Leaves a batch's log2 densities in density[member][TILE_VECTORS]. Past `count`, the last one repeats. */
 INLINE void score_batch(const kae_gaussians *gaussians, const int32_t *members, int count, const int vectors,
                         const vec *x, vec *density) {
     const float *row[BATCH];
     vec sum[BATCH][TILE_VECTORS];
     int dim = gaussians->dim;
 #pragma GCC unroll 8
-    for (int g = 0; g < BATCH; g++) {
+    for (int g = 0; g < batch_for(vectors); g++) {
         row[g] = gaussians->rows + (size_t)members[g < count ? g : count - 1] * (2 * dim + 1);
         for (int v = 0; v < vectors; v++) sum[g][v] = splat(row[g][0]);
     }
     for (ptrdiff_t d = 0; d < dim; d++)
 #pragma GCC unroll 8
-        for (int g = 0; g < BATCH; g++)
+        for (int g = 0; g < batch_for(vectors); g++)
             for (int v = 0; v < vectors; v++) {
                 vec distance = x[d * TILE_VECTORS + v] * row[g][2 * d + 1] + row[g][2 * d + 2];
                 sum[g][v] -= distance * distance;
             }
 #pragma GCC unroll 8
-    for (int g = 0; g < BATCH; g++)
+    for (int g = 0; g < batch_for(vectors); g++)
         for (int v = 0; v < vectors; v++) density[g * TILE_VECTORS + v] = sum[g][v];
 }
 
@@ -55,6 +57,17 @@ INLINE vec exponentiate(vec *density, int count, vec top) {
     return sum;
 }
 
+/* A mixture's score from its log2 densities. The vectors share the loops, which are short. */
+INLINE void log_sum(const vec *density, int count, const int vectors, vec *score) {
+    vec top[TILE_VECTORS], sum[TILE_VECTORS];
+    for (int v = 0; v < vectors; v++) top[v] = splat(LEAST_DENSITY), sum[v] = splat(0);
+    for (int g = 0; g < count; g++)
+        for (int v = 0; v < vectors; v++) top[v] = vmax(density[g * TILE_VECTORS + v], top[v]);
+    for (int g = 0; g < count; g++)
+        for (int v = 0; v < vectors; v++) sum[v] += vexp2(density[g * TILE_VECTORS + v] - top[v]);
+    for (int v = 0; v < vectors; v++) score[v] = top[v] * LN2 + vlog(sum[v]);
+}
+
 INLINE void score_tile(const kae_gaussians *gaussians, const int32_t *members, const int32_t *first, int columns,
                        const int vectors, const vec *x, vec *density, vec *scores) {
     /* Batches run across the columns' ends, so that short lists fill them too. density[0] is member `base`. */
@@ -65,13 +78,11 @@ INLINE void score_tile(const kae_gaussians *gaussians, const int32_t *members, c
             memmove(density, density + (first[j] - base) * TILE_VECTORS, BATCH * TILE_VECTORS * sizeof(vec));
             base = first[j];
         }
-        for (; scored < first[j + 1]; scored += BATCH)
+        for (; scored < first[j + 1]; scored += batch_for(vectors))
             score_batch(gaussians, members + scored, first[columns] - scored, vectors, x,
                         density + (scored - base) * TILE_VECTORS);
-        for (int v = 0; v < vectors; v++) {
-            vec *own = density + (first[j] - base) * TILE_VECTORS + v, top = highest(own, first[j + 1] - first[j]);
-            scores[j * TILE_VECTORS + v] = top * LN2 + vlog(exponentiate(own, first[j + 1] - first[j], top));
-        }
+        const vec *own = density + (first[j] - base) * TILE_VECTORS;
+        log_sum(own, first[j + 1] - first[j], vectors, scores + j * TILE_VECTORS);
     }
 }
 
@@ -86,8 +97,10 @@ static int mixture_scores(const kae_gaussians *gaussians, const int32_t *members
     for (ptrdiff_t start = 0; start < count; start += TILE) {
         int size = (int)smaller(TILE, count - start);
         load_tile(x, frames, gaussians->dim, chosen + start, size);
-        if (size > LANES)
+        if (size > 2 * LANES)
             score_tile(gaussians, members, first, columns, TILE_VECTORS, x, density, scores);
+        else if (size > LANES)
+            score_tile(gaussians, members, first, columns, 2, x, density, scores);
         else
             score_tile(gaussians, members, first, columns, 1, x, density, scores);
         for (int i = 0; i < size; i++) {
@@ -119,7 +132,7 @@ static int open_tile_space(tile_space *space, const kae_gaussians *gaussians, si
 static void score_all(const kae_gaussians *gaussians, const float *frames, const int32_t *chosen, int size,
                       tile_space *space, vec *top) {
     load_tile(space->x, frames, gaussians->dim, chosen, size);
-    for (int g = 0; g < gaussians->count; g += BATCH)
+    for (int g = 0; g < gaussians->count; g += batch_for(TILE_VECTORS))
         score_batch(gaussians, space->all + g, gaussians->count - g, TILE_VECTORS, space->x,
                     space->density + g * TILE_VECTORS);
     for (int v = 0; v < TILE_VECTORS; v++) top[v] = highest(space->density + v, gaussians->count);
