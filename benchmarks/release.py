@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.inputs import Inputs
 from benchmarks.timing import ROOT, WARM_UP, Command, Cost, all_cores, run, show, time_command
 from kae.files import remove, replacing
-from kae.labels import read_labels
+from kae.labels import read_labels, read_regions
 from kae.scoring import frame_scores
 
 COMMIT = "9c2a7bb"
@@ -49,7 +49,7 @@ def training(inputs: Inputs) -> None:
     rows: list[list[object]] = [["kae train, one core", COMMIT, "now", "times as fast", "test F1 then", "now"]]
     for data, test in (("office/clips/train", "office/streams/test"), ("birdsong/train", "birdsong/test")):
         folder, model, found = inputs.corpus / test, inputs.work / "trained", inputs.work / "found.tsv"
-        regions = read_labels(folder / "regions.tsv") if (folder / "regions.tsv").exists() else None
+        regions = read_regions(folder / "regions.tsv") if (folder / "regions.tsv").exists() else None
         costs, scores = [], []
         for root in sides(inputs):
             remove(model)
