@@ -62,6 +62,11 @@ class Encoder(ABC):
         """Of an embedding."""
         return int(self.encode(np.zeros(1, np.float32)).embeddings.shape[1])
 
+    @property
+    def search_weights(self) -> Floats:
+        """How much each column of an embedding counts in a search by example."""
+        return np.ones(self.width, np.float32)
+
     @cached_property
     def digest(self) -> str:
         """Whatever is trained on the embeddings records this."""

@@ -37,7 +37,7 @@ class Vectoriser:
         base = scorer if is_broad else foundation(SHIPPED if model.non_commercial else COMMERCIAL)
         assert isinstance(base, EncoderScorer | tuple)
         rows = base.sample.embeddings
-        weights = np.diag(1 / (rows.std(0) + rows.std() / 10))
+        weights = np.diag(base.encoder.search_weights / (rows.std(0) + rows.std() / 10))
         if len(weights) > MOST_WIDTH:  # the main directions, turned such that all vary alike
             directions = np.linalg.eigh(np.cov((rows @ weights).T))[1][:, -MOST_WIDTH:]
             weights = weights @ directions @ dct_matrix(MOST_WIDTH, MOST_WIDTH)

@@ -19,6 +19,7 @@ from kae.spans.frames import Timing
 from kae.storage import Stored
 
 LONGEST_MEMORY = 1000
+SEARCH_WEIGHT = 0.5  # of its embedding beside the network's, since a patch blurs a short sound
 ABSENT = -4.0  # log odds below which a change means nothing
 
 
@@ -81,6 +82,13 @@ class Yamnet(Encoder):
 
     def row_powers(self, features: Floats) -> Floats:
         return self.front_end.row_powers(features)
+
+    @property
+    def search_weights(self) -> Floats:
+        weights = np.ones(self.width, np.float32)
+        if self.network:
+            weights[self.network.width :] = SEARCH_WEIGHT
+        return weights
 
     def encode_features(self, features: Floats) -> Encoding:
         if not len(features):
