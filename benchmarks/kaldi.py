@@ -143,7 +143,7 @@ def training_pass(model: Model, frames: Floats, inputs: Inputs) -> list[str]:
 
     def theirs() -> None:
         peer = Warm(sound.states, size, covariance_type="diag", n_iter=1, implementation="scaling")
-        peer.n_features, peer.startprob_, peer.transmat_ = own.shape[1], hmm.topology.initial, hmm.topology.transitions
+        peer.n_features, peer.startprob_, peer.transmat_ = len(own[0]), hmm.topology.initial, hmm.topology.transitions
         peer.weights_, peer.means_, peer.covars_ = (
             np.array([getattr(mixture, name) for mixture in hmm.mixtures], float)
             for name in ("weights", "means", "variances")

@@ -88,7 +88,8 @@ def decode_shard(
     posteriors = dict[str, Posteriors]()
     for key in shard.keys:
         paths: dict[int, list[Ints]] = {}
-        stream, found, blocks = EventStream(decoder, paths), [], [np.zeros((0, len(columns)), np.float32)]
+        stream, found = EventStream(decoder, paths), []
+        blocks: list[Floats] = [np.zeros((0, len(columns)), np.float32)]
         for block in scored(key):
             found += stream.push(block)
             if files:

@@ -46,7 +46,7 @@ def as_wav(samples: Floats, stem: Path, rate: int = RATE, channels: int = 1, gai
 
 
 def encoded(samples: Floats, stem: Path, codec: str, suffix: str) -> Path:
-    frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
+    frame = av.AudioFrame.from_ndarray(samples.astype(np.float32)[None], "fltp", "mono")
     frame.rate, frame.pts = RATE, 0
     with av.open(path := stem.with_suffix(suffix), "w") as container:
         stream = container.add_stream(codec, RATE, layout="mono", bit_rate=64000)
@@ -68,7 +68,7 @@ def in_room(samples: Floats, stem: Path, listener: tuple[float, float, float]) -
     delays = np.rint((distances - distances.min()) / SPEED_OF_SOUND * RATE).astype(int)
     response = np.bincount(delays, (-reflection) ** bounces / distances)[:RATE]
     wet = reverberate(samples, response / np.linalg.norm(response))[: len(samples)]
-    return as_wav(wet / max(1, np.abs(wet).max()), stem)
+    return as_wav(wet / np.abs(wet).max(initial=1), stem)
 
 
 CONDITIONS: dict[str, Change] = {

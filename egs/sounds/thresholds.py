@@ -138,7 +138,7 @@ class Chooser:
         weights, count = self._weights, len(outcome.events)
         kinds, true_rows, said = self._kinds[:count], self._true_rows[name][:count], outcome.events > 0
         is_whole = (true_rows > 0) & said & ((kinds == "clip") | (kinds == "loop"))
-        merit = -weights.fragments * (outcome.events[is_whole] - 1).sum() / max(1, is_whole.sum())
+        merit = -weights.fragments * (outcome.events[is_whole] - 1).sum() / max(1, int(is_whole.sum()))
         merit -= (
             (weights.key_beds if name in self.evidence.key else weights.beds)
             * outcome.rows[self._beds[:count] > 0].sum()

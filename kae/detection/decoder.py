@@ -116,7 +116,7 @@ class EventStream:
         self._decoder, self._alignments = decoder, alignments
         self._searches = [decoder.search(lane) for lane in decoder.lanes]
         self._smoothers = [Smoother(decoder.sounds, hop, neighbourhood) for _ in decoder.lanes]
-        self._held = np.empty((0, len(decoder.owners)), np.float32)  # the scores that some lane has yet to decide
+        self._held: Floats = np.empty((0, len(decoder.owners)), np.float32)  # scores that some lane has yet to decide
         self._first_held = start
         self._decided = [start] * len(decoder.lanes)
 

@@ -7,6 +7,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import soxr
+from numpy.typing import NDArray
 
 from kae.arrays import Floats
 from kae.features.spectrum import Framing, band_powers, mel_filters
@@ -53,7 +54,7 @@ def encode_sound(samples: Floats, rate: int, bit_rate: int, speed: int = 1) -> s
         options = {"compression_level": "0", "frame_duration": "60", "vbr": "constrained"}
         options |= {"application": "lowdelay"} if speed > 1 else {}
         stream = container.add_stream("libopus", rate, options, layout="mono", format="flt", bit_rate=bit_rate)
-        frame = av.AudioFrame.from_ndarray(np.clip(samples, -1, 1)[None], format="flt", layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.clip(samples, -1, 1, dtype=np.float32)[None], format="flt", layout="mono")
         frame.sample_rate, frame.pts = rate, 0
         container.mux([*stream.encode(frame), *stream.encode(None)])
     return b64encode(encoded.getbuffer()).decode()
@@ -84,7 +85,7 @@ class Spectrogram:
         return [_jpeg(_PALETTE.take(shade.astype(np.uint8), 0)) for shade in shades]
 
 
-def _jpeg(pixels: Floats) -> str:
+def _jpeg(pixels: NDArray[np.uint8]) -> str:
     codec = av.VideoCodecContext.create("mjpeg", "w")
     codec.height, codec.width = pixels.shape[:2]
     codec.pix_fmt, codec.time_base = "yuvj420p", Fraction(1)

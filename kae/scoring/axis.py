@@ -74,7 +74,7 @@ class Axis:
     def scores(self, label: str) -> Floats:
         """Of each frame and gap."""
         gap = np.array([NO_SCORE])
-        parts = [gap]
+        parts: list[Floats] = [gap]
         for table, frames in self._pieces:
             labels = [self._respelt.get(own, own) for own in table.labels]
             column = table.values[frames, labels.index(label)] if label in labels else None

@@ -47,7 +47,7 @@ def find_changes(frames: Floats, settings: SegmentSettings) -> Ints:
     strictness = SENSITIVITY_RANGE ** (0.5 - settings.sensitivity)
     penalty = PENALTY * strictness
     threshold = THRESHOLDS[settings.method] * strictness / (GENEROSITY if settings.merge else 1)
-    edges = np.array([0, *_scan(sums, settings.method, threshold), sums.count])
+    edges: Ints = np.array([0, *_scan(sums, settings.method, threshold), sums.count])
     if settings.refine:
         edges = _split(sums, _move(sums, edges), penalty)
     if settings.merge:

@@ -81,7 +81,8 @@ def is_alike(known: Floats, kinds: Ints, own: Floats) -> Bools:
 
 def embeddings_at(recordings: Recordings, rows: Timing, encoder: Encoder) -> tuple[Floats, Floats]:
     """Those inside the events, and those clear of them. The audio is stretched to give the encoder those `rows`."""
-    hop, own, around = rows.hop_seconds, *([np.zeros((0, encoder.width), np.float32)] for _ in range(2))
+    none: Floats = np.zeros((0, encoder.width), np.float32)
+    hop, own, around = rows.hop_seconds, [none], [none]
     for samples, events in recordings:
         resampled = samples if rows.hop == encoder.timing.hop else soxr.resample(samples, rows.hop, encoder.timing.hop)
         embeddings = encoder.encode(resampled).embeddings

@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import chain, repeat
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kae.arrays import Floats
 from kae.audio import open_audio, probe
 from kae.audio.tape import Tape
 from kae.video.cut import Cut
@@ -17,7 +17,7 @@ FADE_SECONDS = 0.01  # against a click at each joint
 _BLOCK_SAMPLES = 4800
 
 
-def sound_of(cut: Cut, samples: int) -> Iterator[Floats]:
+def sound_of(cut: Cut, samples: int) -> Iterator[NDArray[np.float32]]:
     """Exactly so many, in blocks of [left or right, sample]. Stereo stays as it is, and all else is mixed to mono."""
     is_stereo = cut.options.channel is None and probe(cut.source, cut.options).channels == 2
     with ExitStack() as files:

@@ -59,7 +59,7 @@ def main_comparison(systems: Systems, plots: Path) -> Iterator[str]:
     for offset, name in ((-0.2, "C"), (0.2, "E")):
         shifts = results[name].boundary_shifts
         counts = np.add(shifts.onsets, shifts.offsets)
-        axes.bar(np.arange(len(counts)) + offset, counts / max(1, counts.sum()), 0.4, label=name)
+        axes.bar(np.arange(len(counts)) + offset, counts / max(1, int(counts.sum())), 0.4, label=name)
     axes.set_xticks(range(len(counts)), bin_names(shifts))
     axes.set(xlabel="shift of a boundary, seconds", ylabel="share")
     _save(figure, plots / "boundaries.png")

@@ -11,7 +11,8 @@ HIGHEST_HARMONIC = 5500.0
 
 def babble(studio: Studio) -> Floats:
     """One voice, talking in phrases."""
-    track, time = np.zeros(10 * studio.rate, np.float32), 0.0
+    track: Floats = np.zeros(10 * studio.rate, np.float32)
+    time = 0.0
     pitch = studio.between(85, 250)
     tract = (pitch / 110) ** 0.22 * studio.between(0.93, 1.07)
     while time < 10:

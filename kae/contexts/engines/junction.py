@@ -40,7 +40,7 @@ class Junction:
         logs = {clique: np.zeros((count,) + (2,) * (len(clique) - 1)) for clique in self._cliques}
         for scope, home, factor in zip(self._scopes, self._homes, log_factors, strict=True):
             logs[home] += _spread(factor, scope, home)
-        beliefs = {}
+        beliefs: dict[Scope, Floats] = {}
         for clique, values in logs.items():
             flat = values.reshape(count, -1)
             relative = np.maximum(flat - flat.max(1, keepdims=True), -LOG_RANGE / len(logs))

@@ -28,7 +28,7 @@ def in_eight_bits(graph: bytes, calibration: Batch, trial: Batch) -> bytes:
     """The faster graph if it hears nearly the same in `trial`, and otherwise `graph` itself."""
     quantised = _quantise(graph, calibration)
     before, after = _heard_sounds(graph, trial), _heard_sounds(quantised, trial)
-    agreement = (before & after).sum() / max(1, (before | after).sum())
+    agreement = (before & after).sum() / max(1, int((before | after).sum()))
     log.info("In 8 bits and in floats, the network agrees on %.1f%% of what it hears", 100 * agreement)
     return quantised if agreement >= LEAST_AGREEMENT else graph
 

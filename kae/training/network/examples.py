@@ -264,12 +264,12 @@ class _SpectralMixer(Augmenter):
     def _lay_clip(self, variant: Variant, row: int, level: float, other: Variant | None = None) -> int:
         """Add a clip whose sound starts at `row`, and give the row after its end."""
         variant = self._distort(variant)
-        sounding = np.flatnonzero(variant.active)
+        sounding = np.flatnonzero(variant.active).tolist()
         skip = max(0, sounding[0] - row)
         start = row - sounding[0] + skip
         part = slice(skip, skip + self.rows - start)
         powers, active = variant.powers[part] * (self._colour(variant) * level), variant.active[part]
-        self._add(start, powers, variant, int(skip))
+        self._add(start, powers, variant, skip)
         if other:
             shared = min(len(powers), len(other.powers))
             gains = self._colour(other) * (level * _power(self.rng.uniform(-10, 0)))
