@@ -1,4 +1,4 @@
-"""Times PSDS 1 and 2 and average precision beside sed_scores_eval, and checks that they agree."""
+"""Times PSDS 1 and 2 and average precision beside sed_scores_eval, and checks that they agree. Needs .ci/peers."""
 
 import argparse
 import time

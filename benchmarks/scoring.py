@@ -1,4 +1,4 @@
-"""Times `kae score` beside sed_eval on the same events, and checks that their scores agree."""
+"""Times `kae score` beside sed_eval on the same events, and checks that their scores agree. Needs .ci/peers."""
 
 import argparse
 import io

@@ -1,6 +1,7 @@
 import os
 import shutil
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,11 @@ def pytest_configure():
 def pytest_collection_modifyitems(items):
     """The long files come first, so that no core is left alone with one at the end."""
     items.sort(key=lambda item: item.path.parent.name not in ("net", "recipe", "review", "training"))
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("peers") and not find_spec("librosa"):
+        pytest.skip("needs librosa, sed_eval and sed_scores_eval: run `.ci/peers ./test.sh -m peers`")
 
 
 @pytest.hookimpl(optionalhook=True)

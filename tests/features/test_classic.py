@@ -94,6 +94,7 @@ def test_flux_and_shares_equal_their_formulas():
     assert features[:, 2:10] == pytest.approx(shares, rel=1e-3)
 
 
+@pytest.mark.peers
 def test_the_usual_features_agree_with_librosa():
     from librosa import filters, stft
     from librosa.feature import spectral

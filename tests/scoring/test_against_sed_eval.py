@@ -50,6 +50,7 @@ def test_published_cases(shared):
                     assert getattr(ours.macro, ratio) == pytest.approx(value * kept.get(ratio, 1)), (name, ratio)
 
 
+@pytest.mark.peers
 @pytest.mark.parametrize("seed", range(24))
 def test_random_cases(random_case, seed):
     with warnings.catch_warnings(action="ignore"):

@@ -4,9 +4,6 @@ from functools import partialmethod
 
 import numpy as np
 import pytest
-from pandas import DataFrame
-from sed_scores_eval import intersection_based, segment_based
-from sed_scores_eval.base_modules.scores import create_score_dataframe
 
 from kae import Event, KaeError, score_posteriors
 from kae.spans.posteriors import Posteriors
@@ -38,8 +35,13 @@ def random_set(seed):
     return reference, tables
 
 
+@pytest.mark.peers
 @pytest.mark.parametrize("seed", range(24))
 def test_the_scores_equal_those_of_sed_scores_eval(seed, monkeypatch):
+    from pandas import DataFrame
+    from sed_scores_eval import intersection_based, segment_based
+    from sed_scores_eval.base_modules.scores import create_score_dataframe
+
     # Its kernel refuses the read-only views that pandas 3 gives.
     monkeypatch.setattr(DataFrame, "to_numpy", partialmethod(DataFrame.to_numpy, copy=True))
     (reference, tables), segment = random_set(seed), [1.0, 0.25, 7.0][seed % 3]

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sed_scores_eval.base_modules.io import read_sed_scores
 
 from kae import Detector, KaeError, read_posteriors, write_labels
 from kae.data.archives import read_archive
@@ -29,13 +28,22 @@ def test_the_table_the_archive_and_the_api_agree(kae, toy):
     expected, table = Detector(toy.folder).scores(toy.wav), read_posteriors("tsv")["toy"]
     assert table.labels == expected.labels == Path("ark/columns.txt").read_text().split() == ["beep", "hiss"]
     assert np.array_equal(table.edges, expected.edges) and table.edges[-1] == pytest.approx(14, abs=0.015)
-    for values in (table.values, dict(read_archive(Path("ark/toy.ark")))["toy"], read_sed_scores("tsv")["toy"]):
-        assert np.array_equal(np.array(values, np.float32)[:, -2:], expected.values)
+    for values in (table.values, dict(read_archive(Path("ark/toy.ark")))["toy"]):
+        assert np.array_equal(np.array(values, np.float32), expected.values)
 
     write_labels("truth.tsv", {"toy.wav": toy.EVENTS})
     both = json.loads(kae("score", "truth.tsv", "found.tsv", "--scores", "tsv", "--json")[1])
     assert both["frame"]["macro"]["f1"] > 0.9 and both["posteriors"]["psds1"] > 0.9
     assert json.loads(kae("score", "truth.tsv", "tsv", "--json")[1]) == {"posteriors": both["posteriors"]}
+
+
+@pytest.mark.peers
+def test_sed_scores_eval_reads_the_tables(kae, toy):
+    from sed_scores_eval.base_modules.io import read_sed_scores
+
+    assert kae("detect", "--model", toy.folder, toy.wav, "--scores", "tsv")[0] == 0
+    values = np.array(read_sed_scores("tsv")["toy"], np.float32)[:, 2:]
+    assert np.array_equal(values, Detector(toy.folder).scores(toy.wav).values)
 
 
 @pytest.mark.parametrize(
