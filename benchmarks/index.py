@@ -51,8 +51,8 @@ def indexing(inputs: Inputs) -> None:
             shutil.rmtree(folder, ignore_errors=True)
             rounds.append([time_command([KAE, *w, path], repeats=1) for w in (["detect"], ["index", "-o", folder])])
         detecting, building = map(min, zip(*rounds, strict=True))
-        ratio = building.seconds / detecting.seconds
-        rows.append([title, str(detecting), str(building), f"{ratio:.2f}", f"{_size(folder) / hours / 1e6:.2f}"])
+        ratio = building.over(detecting)
+        rows.append([title, str(detecting), str(building), ratio, f"{_size(folder) / hours / 1e6:.2f}"])
     show(rows)
     index, example = kae.Index(folder), min((inputs.corpus / "office/clips/train/keys").iterdir())
     _grow(index)

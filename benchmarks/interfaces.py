@@ -41,7 +41,7 @@ def many_files(inputs: Inputs) -> None:
     """Each side is a whole process, with its imports."""
     script = [sys.executable, "-c", "import sys, kae; kae.detect_files(sys.argv[1])", str(inputs.clips)]
     command, api = (time_command(words, all_cores()) for words in ([KAE, "detect", str(inputs.clips)], script))
-    ratio = f"{api.seconds / command.seconds:.2f}"
+    ratio = api.over(command)
     show([["All cores", "kae detect", "kae.detect_files", "ratio"], ["2,000 files of 5 s", command, api, ratio]])
 
 
@@ -51,7 +51,7 @@ def short_clip(inputs: Inputs) -> None:
     start = max(0, kae.ContextFinder().detect(inputs.recording(600))[0].onset - 2)
     write_audio(clip, read_audio(inputs.recording(600), RATE, start, start + 20), RATE)
     detect, contexts = (time_command([KAE, word, clip]) for word in ("detect", "contexts"))
-    ratio = f"{contexts.seconds / detect.seconds:.2f}"
+    ratio = contexts.over(detect)
     show([["One core", "kae detect", "kae contexts", "ratio"], ["20 s", detect, contexts, ratio]])
 
 

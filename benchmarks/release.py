@@ -42,7 +42,7 @@ def _kae(root: Path, *words: str | Path) -> Command:
 
 
 def _row(name: str, costs: Sequence[Cost], *more: str) -> list[object]:
-    return [name, *costs, f"{costs[0].seconds / costs[1].seconds:.2f}", *more]
+    return [name, *costs, costs[0].over(costs[1]), *more]
 
 
 def training(inputs: Inputs) -> None:

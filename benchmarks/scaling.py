@@ -74,7 +74,7 @@ def codecs(inputs: Inputs) -> None:
             run([*ffmpeg, "-stream_loop", "5", "-i", piece, "-c", "copy", path])
         theirs = time_command([*ffmpeg, "-i", path, "-ar", "16000", "-ac", "1", "-f", "null", "-"])
         ours = (detect(inputs, SHIPPED, path, cores)[0] for cores in (1, 2))
-        cells = (cell for cost in ours for cell in (str(cost), f"{cost.seconds / theirs.seconds:.2f}"))
+        cells = (cell for cost in ours for cell in (str(cost), cost.over(theirs)))
         rows.append([suffix, str(theirs), *cells])
     show(rows)
 

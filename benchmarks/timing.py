@@ -43,6 +43,9 @@ class Cost(NamedTuple):
     cpu_seconds: float  # which other work on the machine disturbs less
     megabytes: float  # of the largest process
 
+    def over(self, other: Cost) -> str:
+        return f"{self.seconds / other.seconds:.2f} (CPU {self.cpu_seconds / other.cpu_seconds:.2f})"
+
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s (CPU {self.cpu_seconds:.2f}), {self.megabytes:.0f} MB"
 
