@@ -4,7 +4,7 @@ import os
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # onnxruntime reports to its maker unless it finds this when it loads. Here it precedes every module of kae.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
