@@ -24,6 +24,7 @@ make_venv() {
 }
 
 install() {
+  export VIRTUAL_ENV=$PWD/.venv  # else the build of opentimelineio looks for python3.7, and may find a dead pyenv shim
   if [[ ${KAE_INSTALLER:-pip} == uv ]]; then
     "$python" -m pip install -q uv
     "$python" -m uv pip install -q --python "$python" "$@"
