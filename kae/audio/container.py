@@ -11,8 +11,6 @@ from kae.audio.bytestream import ByteStream
 from kae.errors import KaeError
 
 _MOST_FAILURES_IN_PLACE = 1000
-# Before version 19, PyAV refuses tags that are not UTF-8 unless it is told otherwise. Since then it cannot be told.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 class Container:
@@ -34,7 +32,7 @@ class Container:
             os.lseek(descriptor, 0, os.SEEK_SET)
             self._position = lambda: os.lseek(descriptor, 0, os.SEEK_CUR)
         try:
-            self.input: Any = av.open(source, "r", container_options=options, **_ANY_TAGS)
+            self.input: Any = av.open(source, "r", container_options=options)
         except av.FFmpegError as error:
             cause = f"not audio or video, or too damaged to read ({error.strerror})"
             raise KaeError(f"{stream.name}: {cause}") from error
