@@ -39,6 +39,9 @@ class NetScorer(EncoderScorer):
     def outputs(self, features: Floats, *names: str) -> list[Floats]:
         return self.encoder.outputs(features, *names)
 
+    def scores(self, features: Floats) -> Floats:
+        return self.outputs(features, "sounds")[0] - self.log_priors  # without the work of the embeddings
+
     def scores_from(self, encoding: Encoding) -> Floats:
         return encoding.scores - self.log_priors
 
