@@ -20,47 +20,24 @@ TEMPERATURE = 2.0  # of the teacher's logits, since the small ones say much
 # Of the losses for the sounds and the kinds, and for the teacher's opinions, embeddings and logits.
 LOSS_WEIGHTS = (1.0, 2.0, 0.3, 10.0, 1.0)
 USUAL_LOGIT = -4.0  # of the teacher, at that temperature
-PLAIN_STEPS = 3  # on a GPU, before a step is recorded; they choose the kernels and make the optimisers' state
 
 
 class Learner:
-    loss_weights = LOSS_WEIGHTS
-
     def __init__(self, network: ConvNet, settings: NetSettings) -> None:
         self.device, self._precision = device(), precision()
         self.network = network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         kernels = {name: value for name, value in network.named_parameters() if name.endswith("conv.weight")}
         others = [value for name, value in network.named_parameters() if name not in kernels]
-        self._rate, self._on_gpu = torch.zeros((), device=self.device), self.device.type == "cuda"
         self.optimisers = [
             Muon(kernels.values(), settings.weight_decay, self._precision),
-            torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.01, fused=True, capturable=self._on_gpu),
+            torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.01, fused=True),
         ]
         self._parts: list[Any] = [self.network, *self.optimisers]
-        self._steps = 0
-        self._recording: tuple[torch.cuda.CUDAGraph, Lesson, Tensor] | None = None
 
     def step(self, lesson: Lesson, learning_rate: float) -> Tensor:
-        """Gives the loss of the sounds. A GPU replays a recorded step, since starting each kernel would take longer."""
-        self._rate.fill_(learning_rate)
-        self._steps += 1
-        if not self._on_gpu or self._steps <= PLAIN_STEPS:
-            return self._learn(lesson)
-        graph, places, loss = self._recording = self._recording or self._record(lesson)
-        for place, part in zip((*places[:-1], *places.taught), (*lesson[:-1], *lesson.taught), strict=True):
-            place.copy_(part)
-        graph.replay()
-        return loss.clone()
-
-    def _record(self, lesson: Lesson) -> tuple[torch.cuda.CUDAGraph, Lesson, Tensor]:
-        places = Lesson._make([*map(torch.clone, lesson[:-1]), tuple(map(torch.clone, lesson.taught))])
-        self.network.zero_grad()
-        with torch.cuda.graph(graph := torch.cuda.CUDAGraph(), capture_error_mode="thread_local"):
-            return graph, places, self._learn(places)
-
-    def _learn(self, lesson: Lesson) -> Tensor:
+        """Gives the loss of the sounds."""
         network = self.network
-        with torch.autocast(self.device.type, torch.bfloat16, self._precision == torch.bfloat16, cache_enabled=False):
+        with torch.autocast(self.device.type, torch.bfloat16, self._precision == torch.bfloat16):
             inner = network(lesson.quick, lesson.sharp)
         rows = inner.permute(0, 2, 3, 1).flatten(1, 2).float()  # in this way the gradient keeps the fast layout
         kinds, true_kinds = _by_row(network.kinds, rows).flatten(0, 1), lesson.kinds.flatten()
@@ -71,9 +48,9 @@ class Learner:
         if lesson.taught:
             losses += self._imitation(rows, *lesson.taught)
         network.zero_grad()
-        torch.stack([weight * loss for weight, loss in zip(self.loss_weights, losses, strict=False)]).sum().backward()
+        torch.stack([weight * loss for weight, loss in zip(LOSS_WEIGHTS, losses, strict=False)]).sum().backward()
         for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = self._rate
+            optimiser.param_groups[0]["lr"] = learning_rate
             optimiser.step()
         return losses[0].detach()
 
@@ -97,7 +74,6 @@ class Learner:
         steps_done, states = torch.load(checkpoint, self.device, weights_only=True)
         for part, state in zip(self._parts, states, strict=True):
             part.load_state_dict(state)
-        self.optimisers[1].param_groups[0]["capturable"] = self._on_gpu  # it may have begun on another machine
         return int(steps_done)
 
 

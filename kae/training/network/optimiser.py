@@ -26,7 +26,7 @@ class Muon(torch.optim.Optimizer):
                 velocity = self.state[kernel]["velocity"].lerp_(kernel.grad, 1 - MOMENTUM)
                 direction = orthogonalise(kernel.grad.lerp(velocity, MOMENTUM).flatten(1).to(self.precision))
                 kernel.mul_(1 - group["lr"] * group["weight_decay"])
-                kernel.addcmul_(direction.reshape(kernel.shape), group["lr"], value=-0.2 * max(direction.shape) ** 0.5)
+                kernel.sub_(direction.reshape(kernel.shape), alpha=group["lr"] * 0.2 * max(direction.shape) ** 0.5)
 
 
 def orthogonalise(matrix: Tensor) -> Tensor:
