@@ -29,9 +29,11 @@ def test_a_released_index_gives_the_hits_that_it_gave(stored):
     assert spans(index.search(f"{SOUNDS}@4.2-5.5", top=1)) == [("/archive/sounds.flac", 4.32, 5.76)]
 
 
-def test_a_released_index_grows_with_its_own_model(stored):
-    kae.build_index(SOUNDS, stored / "index")
-    assert [span[1:] for span in spans(kae.Index(stored / "index").find("warble"))] == [(7.02, 8.22)] * 2
+def test_a_released_index_follows_its_file_and_grows_with_its_own_model(stored):
+    assert kae.build_index(SOUNDS, stored / "index").moved == [str(SOUNDS)]
+    kae.build_index(shutil.copy(SOUNDS, stored), stored / "index")
+    found = spans(kae.Index(stored / "index").find("warble"))
+    assert sorted(found) == sorted((str(path), 7.02, 8.22) for path in (SOUNDS, stored / "sounds.flac"))
 
 
 def test_a_released_review_keeps_every_decision(stored):
