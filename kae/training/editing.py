@@ -94,7 +94,9 @@ def teach(
     added = replace(model, scorer=scorer, sounds=(*sounds, sound), grammar=grammar)
     if not (sound.background or background or (_has_heard_much(scorer) and not model.gates)):
         added = with_gate(added, [(sound.name, teaching.examples)], _foundation_for(scorer), rng)
-    added = remove_sound(added, label) if known and background and not known.background else added
+    if known and background and not known.background:
+        added = remove_sound(added, label)
+        log.warning("%r was an effect, and is no longer reported; to keep it, give the background another name", label)
     return replace(added, name=f"{model.name}+{label}")
 
 
@@ -129,6 +131,8 @@ def remove_sound(model: Model | Path | str | None, label: str) -> Model:
     """An effect is still recognised, so that it is not taken for another, but counts as background."""
     model = load_model(model)
     sound = find_sound(model, label)
+    if sound and sound.counts_as and sound.name == sound.label:
+        raise UsageError(f"{sound.name!r} is removed already; `kae add` brings it back")
     if not sound or sound.counts_as:
         raise UsageError(unknown_name("sound", label, model.effects + model.backgrounds))
     if [sound.name] in (model.effects, model.backgrounds):

@@ -82,6 +82,12 @@ def test_a_known_sound_is_taught_further_in_its_groups_and_can_be_silenced(toys,
         assert describe(silenced)["removed"] == ["beep"]
 
 
+@pytest.mark.parametrize(("name", "warns"), [("beep", True), ("fridge", False)])
+def test_a_background_that_silences_the_effect_of_its_name_says_so(buzzes, caplog, name, warns):
+    kae.add_sound(STORED / "mlp", name, buzzes, background=True)
+    assert ("was an effect, and is no longer reported" in caplog.text) == warns
+
+
 @pytest.mark.usefixtures("all_variants")
 def test_an_added_sound_overlaps_the_others(toys, buzzes):
     model, rng = kae.add_sound(None, "buzz", buzzes), np.random.default_rng(0)
@@ -134,6 +140,7 @@ def test_the_shipped_model_takes_and_loses_sounds_by_command(kae, toys, buzzes, 
         (lambda model, clips: kae.remove_sound(model, "bep"), "the nearest is 'beep'"),
         (lambda model, clips: kae.remove_sound(model, "background"), "only background"),
         (lambda model, clips: kae.remove_sound(kae.remove_sound(model, "beep"), "rise"), "only effect"),
+        (lambda model, clips: kae.remove_sound(kae.remove_sound(model, "beep"), "beep"), "removed already"),
     ],
 )
 def test_wrong_edits_are_refused(buzzes, edit, complaint):
