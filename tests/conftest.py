@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -28,6 +29,8 @@ settings.load_profile("kae")
 def pytest_configure():
     """Containers often forbid bytecode files. Each of the tests' many processes would then compile numpy anew."""
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    # A run in the background ignores Ctrl-C, and so would the commands that the tests start and stop.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.dont_write_bytecode = False
 
 
