@@ -11,6 +11,7 @@ from kae import KaeError
 from kae.audio import write_audio
 
 
+@pytest.mark.slow
 def test_the_recipe_takes_the_layout_of_the_public_release(root, sound, tmp_path):
     release = tmp_path / "ESC-50-master"
     rows = ["filename,fold,target,category,esc10,src_file,take"]

@@ -30,6 +30,7 @@ def words(toy, archive):
     return ["detect", "--model", str(toy.folder), str(archive), "--nj", "2"]
 
 
+@pytest.mark.slow
 def test_kills_at_random_points_lose_nothing(kae, words, tmp_path):
     output = tmp_path / "events.json"
     words += ["-o", str(output)]

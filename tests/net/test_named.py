@@ -90,6 +90,7 @@ def test_both_name_the_scene_of_gunfire(detector, shared):
     assert [context.label for context in api.ContextFinder(detector).detect(samples, RATE)] == ["fight"]
 
 
+@pytest.mark.slow
 def test_a_sound_added_to_yamnet_is_free_for_commercial_use_and_needs_no_cache(archive, bark, tmp_path, monkeypatch):
     api.save_model(api.add_sound("yamnet", "warble", archive / "warble.wav"), tmp_path / "model")
     monkeypatch.setenv("KAE_CACHE", str(tmp_path / "empty"))
@@ -99,6 +100,7 @@ def test_a_sound_added_to_yamnet_is_free_for_commercial_use_and_needs_no_cache(a
     assert {event.label for event in detector.detect(bark)} == {"animal"}
 
 
+@pytest.mark.slow
 def test_a_detector_and_a_classifier_are_trained_on_yamnet(kae, archive, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for label, onset in (("warble", 3), ("rasp", 9)):

@@ -58,6 +58,7 @@ def test_a_rerun_does_nothing_and_still_reports(demo):
     assert "macro average" in out
 
 
+@pytest.mark.slow
 def test_edited_groups_need_only_stage_3_and_kaldi_reads_the_archives(editing, kaldi, tmp_path):
     gmm, trained = editing.work / "gmm", (editing.work / "gmm/trained/model/arrays.npz").stat().st_mtime_ns
     graph = (gmm / "graph/graph.fst.txt").read_text()

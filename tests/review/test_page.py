@@ -111,6 +111,7 @@ def test_keys_decide_and_a_second_tab_or_a_restart_loses_nothing(visit, toy):
     photograph(again, "decided")
 
 
+@pytest.mark.slow
 def test_a_sound_is_drawn_found_again_and_learnt(visit):
     api.build_index("tapes", "index", runner=Runner(jobs=1))
     page = visit("index")()

@@ -36,6 +36,7 @@ def recipe(root, tmp_path, toys):
     return SimpleNamespace(run=run, work=work, egs=egs, corpus=corpus)
 
 
+@pytest.mark.slow
 def test_a_setting_that_is_taken_back_leaves_the_model_with_its_groups(recipe):
     assert recipe.run(0, 3).returncode == 0
     assert recipe.run(2, 2, "tuning.gmm.rounds = 1").returncode == 0
@@ -43,6 +44,7 @@ def test_a_setting_that_is_taken_back_leaves_the_model_with_its_groups(recipe):
     assert load_model(recipe.work / "gmm/model").grammar.groups == {"toys": ["beep", "rise"]}
 
 
+@pytest.mark.slow
 def test_only_an_edit_to_its_own_code_repeats_a_training(recipe, root, tmp_path):
     package = shutil.copytree(root / "kae", tmp_path / "edited/kae")
 

@@ -120,6 +120,7 @@ def test_the_output_never_replaces_the_data_or_meets_another_run(kae, scenes, tm
         assert "another run" in kae("train", scenes, "-o", tmp_path / "model")[2]
 
 
+@pytest.mark.slow
 def test_the_custom_recipe_trains_the_same_model(root, scenes, kae, tmp_path):
     egs, settings = tmp_path / "custom", tmp_path / "custom/conf/settings.toml"
     shutil.copytree(root / "egs/custom", egs)
@@ -140,12 +141,14 @@ def without_background(shared, tmp_path_factory):
     return kae.Detector(kae.train(folder, runner=ALONE).model)
 
 
+@pytest.mark.slow
 def test_without_a_background_telephone_and_radio_speech_is_no_target(shared, without_background):
     paths = sorted((shared / "corpus/effects/clips/train/speech").iterdir())[:6]
     speech = np.concatenate([read_audio(path, 16000, end=5) for path in paths])
     assert sum(event.duration for event in without_background.detect(speech, 16000)) < 0.6
 
 
+@pytest.mark.slow
 def test_without_a_background_real_speech_is_no_target(shared, without_background):
     detector, clips = without_background, shared / "corpus/effects/clips/train/speech"
     paths = sorted(clips.iterdir())  # the first six are telephone and radio speech, the hardest
@@ -169,6 +172,7 @@ def test_no_sound_is_dropped_from_soundtracks_that_are_too_short(toys, scenes):
         kae.train(scenes, acoustic="gmm", settings=toys.quick | mixing, runner=ALONE)
 
 
+@pytest.mark.slow
 def test_unknown_sounds_get_no_event_and_no_class(shared, without_background):
     office, animals = shared / "corpus/office/clips/train", sorted(shared.glob("corpus/esc50/audio/3-*-[0-7].ogg"))[::3]
     assert sum(bool(without_background.detect(path)) for path in animals) < len(animals) / 10
