@@ -1,6 +1,8 @@
 """Turns a network's convolutions to 8-bit arithmetic, which runs about twice as fast."""
 
+import io
 import tempfile
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,7 @@ from kae.messages import log
 from kae.training.network.examples import Batch
 
 LEAST_AGREEMENT = 0.95
+PERCENTILE = 99.999  # of each layer's values that 8 bits span; rare peaks would make the steps coarse
 
 
 class _CalibrationInputs(quantization.CalibrationDataReader):
@@ -39,7 +42,7 @@ def _heard_sounds(graph: bytes, batch: Batch) -> Bools:
 
 
 def _quantise(graph: bytes, calibration: Batch) -> bytes:
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, redirect_stdout(io.StringIO()):  # the calibration prints
         plain, folded, quantised = (Path(scratch, f"{name}.onnx") for name in ("plain", "folded", "quantised"))
         plain.write_bytes(graph)
         quantization.quant_pre_process(plain, folded, skip_symbolic_shape=True)
@@ -51,6 +54,8 @@ def _quantise(graph: bytes, calibration: Batch) -> bytes:
             quant_format=quantization.QuantFormat.QOperator,
             op_types_to_quantize=["Conv", "Add", "Relu"],
             nodes_to_exclude=head,
+            calibrate_method=quantization.CalibrationMethod.Percentile,
+            extra_options={"CalibPercentile": PERCENTILE, "CalibTensorRangeSymmetric": False},
             per_channel=True,
             reduce_range=True,  # without it, sums overflow on x86 processors that lack VNNI
             activation_type=quantization.QuantType.QUInt8,
