@@ -27,11 +27,11 @@ settings.load_profile("kae")
 
 
 def pytest_configure():
-    """Containers often forbid bytecode files. Each of the tests' many processes would then compile numpy anew."""
+    # Containers often forbid bytecode files. Each of the tests' many processes would then compile numpy anew.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
     # A run in the background ignores Ctrl-C, and so would the commands that the tests start and stop.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    sys.dont_write_bytecode = False
 
 
 def pytest_collection_modifyitems(items):

@@ -16,6 +16,8 @@ from kae import load_model, read_labels, read_posteriors
 from kae.cli import main
 from kae.data.archives import read_scp
 
+pytestmark = pytest.mark.slow
+
 BRIEF_TRAINING = """
 dev_posteriors = true
 [mlp]
@@ -54,7 +56,6 @@ def walked(checkout, root):
     return checkout
 
 
-@pytest.mark.slow
 def test_the_recipe_the_command_and_python_give_one_psds(walked):
     recipe, _, command, python = walked.printed
     scores = json.loads((walked.folder / "score/score.json").read_text())["posteriors"]
@@ -67,14 +68,12 @@ def test_the_recipe_the_command_and_python_give_one_psds(walked):
     )
 
 
-@pytest.mark.slow
 def test_speech_is_a_target_that_is_found_over_other_sounds(walked):
     assert ["Speech"] in load_model(walked.folder / "model").effects_by_lane
     found = read_labels(walked.folder / "decode/events.tsv").values()
     assert any(a.onset < b.onset < a.offset - 0.5 for events in found for a in events for b in events)
 
 
-@pytest.mark.slow
 def test_the_archives_hold_what_the_tables_do(walked, kae):
     tables, matrices = (
         read_posteriors(walked.folder / "decode/posteriors"),
@@ -86,7 +85,6 @@ def test_the_archives_hold_what_the_tables_do(walked, kae):
     assert status == 0 and json.loads(out)["posteriors"]["average_precision"] > 0.8
 
 
-@pytest.mark.slow
 def test_a_download_with_missing_clips_weak_labels_and_repeated_tables(walked):
     corpus = shutil.copytree(walked.root / "mini", walked.root / "download")
     metadata, audio = corpus / "metadata", corpus / "audio"
