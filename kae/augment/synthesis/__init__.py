@@ -22,6 +22,7 @@ SYNTHESISERS: dict[str, Callable[[Studio], Floats]] = {
         everyday.shots,
         everyday.brook,
         everyday.chirps,
+        everyday.blower,
         backgrounds.band,
         backgrounds.drone,
         backgrounds.steady,

@@ -1,4 +1,4 @@
-"""Alarms, breaking glass, gunfire, running water and birds."""
+"""Alarms, breaking glass, gunfire, running water, birds and household motors."""
 
 import numpy as np
 
@@ -117,4 +117,18 @@ def chirps(studio: Studio) -> Floats:
                 )
                 onset += spacing
             onset += studio.between(0.1, 1.5)
+    return studio.in_room(sound) if studio.chance(0.7) else sound
+
+
+def blower(studio: Studio) -> Floats:
+    """A vacuum cleaner or a dryer. It roars and whines like a jet, but holds its pitch and has little bass."""
+    time = studio.clock(studio.between(4, 8))
+    start = 1 - np.exp(-(time + 0.1) / studio.between(0.1, 0.6)) if studio.chance(0.2) else np.ones_like(time)
+    turns = studio.between(150, 650) * start * (1 + studio.wander(time, 1) * studio.between(0.001, 0.02))
+    motor = studio.tone(turns, studio.harmonics(16, studio.rng.uniform(0.3, 1.5), 9))
+    air = studio.noise(time, studio.between(70, 700), studio.between(1000, 7000), studio.rng.uniform(0.3, 1.5), 4)
+    nozzle = studio.noise(time, studio.between(500, 2500), studio.between(2500, 7000), 1, 6)
+    air += nozzle * np.exp(studio.wander(time, studio.between(0.5, 3)) * 0.6) * studio.gain(-25, -3)
+    mains = studio.tone(np.full_like(time, studio.pick((100, 120))), studio.harmonics(6, 1.5, 5))
+    sound = air * start**2 + motor * studio.gain(-20, 0) + mains * studio.gain(-35, -8)
     return studio.in_room(sound) if studio.chance(0.7) else sound

@@ -31,7 +31,14 @@ class Layer(nn.Module):
         self.norm = nn.BatchNorm2d(outputs)
 
     def forward(self, planes: Tensor) -> Tensor:
-        return torch.relu_(self.norm(self.conv(planes)))
+        return torch.relu_(self.norm(self._convolved(planes)))
+
+    def _convolved(self, planes: Tensor) -> Tensor:
+        """Where one band is left, a processor learns twice as fast with time as the last axis."""
+        conv = self.conv
+        if self.training and planes.is_cpu and planes.shape[3] == conv.kernel_size[1] and conv.padding == (0, 0):
+            return nn.functional.conv2d(planes.mT, conv.weight.mT, dilation=conv.dilation[::-1]).mT
+        return cast(Tensor, conv(planes))
 
 
 class Folding(nn.Module):
