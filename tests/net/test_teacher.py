@@ -12,6 +12,7 @@ from kae.training.network import bank
 from kae.training.network.bank import Bank
 from kae.training.network.hardware import device
 from kae.training.network.lessons import Lessons
+from kae.training.network.sampling import embedding_sample
 from kae.training.network.settings import NetSettings
 from kae.training.network.teacher import Teacher, TorchYamnet
 
@@ -53,3 +54,16 @@ def test_it_labels_only_what_the_clips_leave_open(yamnet_file, sounds, monkeypat
     alone = mixed["opinions"][..., 0]
     assert alone[unlabelled].max() > 0.5 and alone[~unlabelled].mean() < 0.01
     assert mixed["warped"].any() and torch.equal(lesson.weights.sum((1, 2)).cpu() == 0, mixed["warped"])
+
+
+def test_warped_clips_stay_out_of_the_stored_sample(yamnet_file, sounds):
+    clips = [Clip(sounds["siren"], "siren", "a", "a"), Clip(sounds["steady"], "noise", "b", "b")]
+    taught = Bank(clips, ["siren"], ["noise"], NetSettings(variants=2, sample_rows=240, teacher=str(yamnet_file)))
+    warped = []
+
+    def embed(example):
+        warped.append(example.warped[0])
+        return example.powers[0]
+
+    assert len(embedding_sample(taught, embed).sounds) == 240
+    assert taught.warped and not any(warped)

@@ -16,8 +16,10 @@ DISTRACTOR_SHARES = (0.0, 0.3, 0.3, 1.0)
 def embedding_sample(bank: Bank, embed: Callable[[Batch], Floats]) -> EmbeddingSample:
     """`embed` gives the rows of a batch of one example. Each row has the sound that is loudest in it."""
     rng, picks = np.random.default_rng([bank.settings.seed, 2]), []
-    for _ in range(-(-bank.settings.sample_rows // ROWS_PER_EXAMPLE)):
+    while len(picks) * ROWS_PER_EXAMPLE < bank.settings.sample_rows:
         example = make_batch(bank, 1, rng, DISTRACTOR_SHARES)
+        if example.warped[0]:  # it would pass for a background, whatever it holds
+            continue
         kinds, effects = example.kinds[0], len(bank.effects)
         sounds = np.where(
             (kinds > 0) & (kinds <= effects), kinds - 1, effects + example.sounds[0, :, effects:].argmax(1)
