@@ -17,7 +17,7 @@ from sounds.clips import audioset_classes
 WIDTH = 256
 HEADROOM = 5.0  # standard deviations by which the directions are raised, so that they are positive
 LEAST_ROWS = 3  # of a patch that a sound must fill
-INVERSE_PENALTY = 10.0
+PENALTY = 0.1
 
 
 def class_columns(corpus: Path, sounds: Sequence[str], classes: Sequence[str]) -> Ints:
@@ -53,7 +53,7 @@ def fit_probe(yamnet: Yamnet, bank: Bank, count: int) -> Floats:
     centred = (embeddings - mean) / np.float32(np.sqrt(WIDTH))
     for rows in filled.T:
         judged = (rows >= LEAST_ROWS) | ((rows == 0) & ~is_open)
-        fitted = LogisticRegression(C=INVERSE_PENALTY).fit(centred[judged], rows[judged] > 0)
+        fitted = LogisticRegression(alpha=PENALTY).fit(centred[judged], rows[judged] > 0)
         weights = fitted.coef_[0] / np.sqrt(WIDTH)
         columns.append([*weights, fitted.intercept_[0] - mean @ weights])
     return as_float32(np.transpose(columns))

@@ -18,7 +18,7 @@ from kae.training.network.settings import NetSettings
 LABEL_SMOOTHING = 0.02
 TEMPERATURE = 2.0  # of the teacher's logits, since the small ones say much
 # Of the losses for the sounds and the kinds, and for the teacher's opinions, embeddings and logits.
-LOSS_WEIGHTS = (1.0, 2.0, 0.3, 10.0, 1.0)
+LOSS_WEIGHTS = (1.0, 1.5, 0.6, 10.0, 1.0)
 USUAL_LOGIT = -4.0  # of the teacher, at that temperature
 
 

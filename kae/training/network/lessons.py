@@ -13,6 +13,7 @@ from kae.training.network.examples import make_batch
 from kae.training.network.hardware import device, made_in_order, precision
 
 TEACHER_LABEL_WEIGHT = 0.5
+OVERLAP_WEIGHT = 2.5  # of missing an effect while another sounds; such rows are few, and hard
 LESSONS_AHEAD, REPEAT_AFTER = 4, 6
 TRANSPOSITION_CHANCE, WIDEST_TRANSPOSITION = 0.5, 1.2
 UNKNOWN_KIND = -100  # which torch's cross entropy skips
@@ -68,13 +69,15 @@ class Lessons:
     def lesson(self, mixed: dict[str, Tensor]) -> Lesson:
         parts = {name: part.to(device(), non_blocking=True) for name, part in mixed.items()}
         inputs, sounds, teacher = (parts["quick"], parts["sharp"]), parts["sounds"], self.bank.teacher
+        overlaps = sounds[..., : len(self.bank.effects)].sum(-1, keepdim=True) > 1
+        emphasis = self._emphasis * torch.where(sounds & overlaps, OVERLAP_WEIGHT, 1)
         if not teacher:
-            return Lesson(*inputs, parts["kinds"], sounds.float(), self._emphasis.expand(sounds.shape))
+            return Lesson(*inputs, parts["kinds"], sounds.float(), emphasis)
         by_patch, *outputs = (each.unflatten(0, (len(sounds), -1)) for each in teacher.hear(parts["spectra"]))
         opinions = torch.maximum(by_patch.repeat_interleave(teacher.patch_rows, 1), parts["opinions"])
         recorded, warped = parts["recorded"][..., None], parts["warped"][:, None]
         unsaid = ~sounds & (parts["unlabelled"][..., None] | (self._incidental & recorded))
-        weights = torch.where(unsaid, TEACHER_LABEL_WEIGHT, 1) * self._emphasis * ~warped[..., None]
+        weights = torch.where(unsaid, TEACHER_LABEL_WEIGHT, 1) * emphasis * ~warped[..., None]
         # To the teacher, plain noise is a waterfall.
         opinions *= sounds | recorded | ~self._incidental
         kinds, targets = parts["kinds"].masked_fill(warped, UNKNOWN_KIND), torch.where(unsaid, opinions, sounds)
