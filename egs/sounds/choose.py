@@ -13,14 +13,14 @@ from kae.model import Model, load_model
 from kae.scorers import NetScorer
 from kae.training.blending import heads
 from sounds.clips import key_effects
-from sounds.evidence import Evidence, Opinions
+from sounds.evidence import CONF, Evidence, Opinions
 from sounds.real_clips import JUDGED, real_clips
 from sounds.thresholds import Chooser, Mix, Weights
 
 # Of the head that learnt the labels, and of the one that learnt the teacher's opinion.
 MIXES = (Mix((0.75, 0.25), 1.0), Mix((1.0, 0.0), 0.5), Mix((0.45, 0.55), 1.5), Mix((0.1, 0.9), 2.0))
 ALWAYS_REPORTED = (*JUDGED, "dog")
-REPORTING = Path(__file__).with_name("conf") / "reporting.toml"
+REPORTING = CONF / "reporting.toml"
 
 
 def network_of(work: Path, name: str) -> NetScorer:

@@ -1,5 +1,6 @@
 """The recordings on which a model's thresholds are chosen, with several opinions of each sound in each row."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,10 +15,12 @@ from kae.augment.synthesis import Studio
 from kae.augment.synthesis.backgrounds import steady
 from kae.corpus.kaldi import read_data_set
 from kae.events import Event
+from kae.recipe.conf import read_conf
 from kae.spans.frames import frames_of
 from sounds.hard_cases import LASTING, RATE, looped, overlaps, under_speech
 from sounds.real_clips import RealClip
 
+CONF = Path(__file__).with_name("conf")
 HOP = 0.06
 PARTING_ROWS, PARTING_SCORE = 12, -30.0  # between two recordings, so that one search serves them all
 MIXTURES, LOOPS, LOOP_SECONDS, STEADY_SIGNALS = 12, 4, 30, 40
@@ -79,8 +82,9 @@ def _recordings(work: Path, real: Sequence[RealClip], key: Sequence[str]) -> Ite
 
     yield from (whole("real", read_audio(clip.path, RATE), sorted(clip.present)) for clip in real)
     fitted, clips = {each.name for each in read_data_set(work / "data/fit").recordings}, defaultdict(list)
+    doubtful = re.compile(read_conf(CONF).net.doubtful)
     for each in read_data_set(work / "data/train").recordings:
-        if each.name not in fitted:
+        if each.name not in fitted and not doubtful.search(each.name):
             clips[each.events[0].label].append(samples := read_audio(each.audio, RATE))
             yield whole("clip", samples, [each.events[0].label])
     studio = Studio(RATE, np.random.default_rng(0))

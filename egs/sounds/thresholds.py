@@ -39,6 +39,7 @@ class Weights:
 
     real_f1: float = 1.0
     false_clips: float = 5.0  # the share of the real clips without a key effect that it is said of
+    other_clips: float = 2.0  # the share of the held-out clips of other sounds that a key effect is said of
     clip_f1: float = 0.3  # on held-out clips, for a sound that the streams do not judge
     hard_cases: float = 0.15  # the share found in overlaps and under speech, and of the time in loops
     beds: float = 6.0  # the share of held-out speech, music and steady signals that it is said of
@@ -153,9 +154,8 @@ class Chooser:
             )
         hard, loops = ((kinds == kind) & (true_rows > 0) for kind in ("hard", "loop"))
         found = [*(outcome.right_rows[hard] > 0), *(outcome.right_rows[loops] / true_rows[loops])]
-        merit += (
-            weights.hard_cases * np.mean(found) - weights.false_clips * said[: len(kept)][kept & self._clean].mean()
-        )
+        merit += weights.hard_cases * np.mean(found) - weights.other_clips * said[self._others[:count]].mean()
+        merit -= weights.false_clips * said[: len(kept)][kept & self._clean].mean()
         return float(merit + self._stream_f1(name, outcome))
 
     @cached_property
@@ -163,6 +163,10 @@ class Chooser:
         """The rows of each held-out clip of speech or music, and of each steady signal."""
         rows, kinds = self._true_rows, self._kinds
         return (rows["speech"] + rows["music"]) * (kinds == "clip") + rows["noise"] * (kinds == "steady")
+
+    @cached_property
+    def _others(self) -> Bools:
+        return (self._kinds == "clip") & (sum(self._true_rows[name] for name in self.evidence.key) == 0)
 
     @cached_property
     def _clean(self) -> Bools:

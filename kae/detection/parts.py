@@ -12,6 +12,8 @@ from kae.model import Model
 
 # Each part is a further chance of a false alarm. So an effect outside the loudest pays this, times log(parts).
 HANDICAP = 1.5
+# In a further lane, this keeps the precision of a single channel on the training streams of the key effects.
+LANE_HANDICAP = 0.75
 
 
 class _Columns(NamedTuple):
@@ -54,7 +56,8 @@ class PartScorer:
         for (part, frames), rows in zip(in_use.items(), scored, strict=True):
             joined[loudest == part] = rows[loudest[frames] == part]
         counts = np.count_nonzero(window.powers, axis=1, keepdims=True)
-        base = self._background(joined) - HANDICAP / self._model.decoding.scale * np.log(counts)
+        handicaps = np.where(self._columns.against_rest, LANE_HANDICAP, HANDICAP) / self._model.decoding.scale
+        base = self._background(joined) - handicaps * np.log(counts)
         for (part, frames), rows in zip(in_use.items(), scored, strict=True):
             others, rows = frames[loudest[frames] != part], rows[loudest[frames] != part]
             effects = rows[:, self._columns.effects] - self._background(rows) + base[others]

@@ -80,6 +80,15 @@ def test_a_recording_may_change_its_number_of_channels(toy):
     assert spans(detector.decoder.decode(scores)) == near(toy.EVENTS)
 
 
+def test_a_sound_of_a_lane_pays_half_the_handicap_in_a_quieter_part():
+    model = Detector().model
+    hop, siren = model.scorer.timing.hop, model.names.index("siren")
+    window = Window(np.tile(np.float32([-9, 3]), (4 * hop, 1)), slice(0, 4), np.tile(np.float32([1, 0.1]), (4, 1)))
+    scores = PartScorer(model, lambda samples: np.full((4, len(model.names)), samples[0]))(window)
+    assert scores[:, siren] == pytest.approx(3 - 0.75 * np.log(2))
+    assert np.all(scores[:, model.names.index("speech")] == -9)
+
+
 def test_windows_of_many_channels_are_short(toy):
     conditioner = Conditioner(toy.RATE, toy.RATE)
     (step,) = conditioner.push(np.zeros((toy.RATE // 2, 16)))
