@@ -24,6 +24,7 @@ CONF = Path(__file__).with_name("conf")
 HOP = 0.06
 PARTING_ROWS, PARTING_SCORE = 12, -30.0  # between two recordings, so that one search serves them all
 MIXTURES, LOOPS, LOOP_SECONDS, STEADY_SIGNALS = 12, 4, 30, 40
+HISS_SECONDS = (30, *[3] * 10)  # its start is the most like water
 
 Kind = Literal["real", "clip", "steady", "hard", "loop", "stream"]
 Opinions = Callable[[Floats], Floats]  # from samples to log odds as [opinion, row, sound]
@@ -88,7 +89,7 @@ def _recordings(work: Path, real: Sequence[RealClip], key: Sequence[str]) -> Ite
             clips[each.events[0].label].append(samples := read_audio(each.audio, RATE))
             yield whole("clip", samples, [each.events[0].label])
     studio = Studio(RATE, np.random.default_rng(0))
-    signals = [studio.white(studio.clock(30)), *(steady(studio) for _ in range(STEADY_SIGNALS))]
+    signals = [*(studio.white(studio.clock(s)) for s in HISS_SECONDS), *(steady(studio) for _ in range(STEADY_SIGNALS))]
     yield from (whole("steady", as_float32(samples), ["noise"]) for samples in signals)
     yield from (_Recording("hard", *case) for case in (*overlaps(clips, MIXTURES), *under_speech(clips, key, MIXTURES)))
     for label in LASTING:

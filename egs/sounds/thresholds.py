@@ -38,14 +38,15 @@ class Weights:
     """Of a sound's measures, against its frame F1 on the development streams."""
 
     real_f1: float = 1.0
-    false_clips: float = 5.0  # the share of the real clips without a key effect that it is said of
-    other_clips: float = 2.0  # the share of the held-out clips of other sounds that a key effect is said of
-    clip_f1: float = 0.3  # on held-out clips, for a sound that the streams do not judge
-    hard_cases: float = 0.15  # the share found in overlaps and under speech, and of the time in loops
+    false_clips: float = 10.0  # the share of the real clips without a key effect that it is said of
+    other_clips: float = 3.0  # the share of the held-out clips of other sounds that a key effect is said of
+    clip_f1: float = 0.6  # on held-out clips, for a sound that the streams do not judge
+    hard_cases: float = 0.3  # the share found in overlaps and under speech, and of the time in loops
     beds: float = 6.0  # the share of held-out speech, music and steady signals that it is said of
     key_beds: float = 20.0  # the same for a key effect
+    steady: float = 2.0  # the share of the steady signals in which it has an event, however short
     fragments: float = 0.02  # each event beyond the first in a clip
-    shift: float = 0.004  # the square of its distance from the usual bias, since the evidence is thin
+    shift: float = 0.01  # the square of its distance from the usual bias, since the evidence is thin
 
 
 class _Outcome(NamedTuple):
@@ -145,6 +146,7 @@ class Chooser:
             * outcome.rows[self._beds[:count] > 0].sum()
             / self._beds.sum()
         )
+        merit -= weights.steady * said[kinds == "steady"].mean()
         if name in JUDGED:
             merit += weights.real_f1 * self._real_f1(name, said[: len(kept)], kept)
         if name not in self.evidence.key:
