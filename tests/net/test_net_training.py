@@ -11,6 +11,7 @@ from kae.arrays import sigmoid
 from kae.errors import KaeError
 from kae.scorers import NetScorer
 from kae.training.network import eight_bits
+from kae.training.network.architecture import Layer
 from kae.training.network.examples import make_batch
 from kae.training.network.fitting import fit_weights, scorer_of
 from kae.training.network.learner import Learner
@@ -56,6 +57,23 @@ def test_the_lessons_are_the_same_with_any_number_of_workers_and_from_any_step(b
     for one, other in zip(whole[5:], shared.course(5), strict=True):
         assert all(map(torch.equal, one[:-1], other[:-1], strict=True))
     assert torch.equal(whole[0].targets, whole[13].targets) and not torch.equal(whole[0].targets, whole[1].targets)
+
+
+def test_an_effect_weighs_more_while_another_sounds(bank):
+    lessons = Lessons(bank(batch=16))
+    lesson = lessons.lesson(lessons.mixed(0))
+    both, weights = lesson.targets[..., :2].bool().all(-1), lesson.weights
+    assert both.any() and (weights[both][:, :2] == 2.5).all()
+    assert (weights[~both] == 1).all() and (weights[..., 2:] == 1).all()
+
+
+@pytest.mark.parametrize(("kernel", "bands", "dilation"), [((3, 1), 1, 4), ((1, 8), 8, 1)])
+def test_a_layer_that_leaves_one_band_learns_by_the_plain_convolution(kernel, bands, dilation):
+    torch.manual_seed(0)
+    layer, planes = Layer(3, 5, kernel, dilation=dilation), torch.randn(2, 3, 20, bands)
+    outputs = layer(planes), torch.relu(layer.norm(layer.conv(planes)))
+    torch.testing.assert_close(*outputs)
+    torch.testing.assert_close(*(torch.autograd.grad(each.mean(), layer.conv.weight) for each in outputs))
 
 
 def test_training_continues_from_a_stored_network_in_eight_bits_whatever_the_order_of_its_sounds(

@@ -34,6 +34,7 @@ class Lessons:
         self.bank, settings, self._type = bank, bank.settings, precision()
         self._emphasis = torch.tensor([settings.emphasis.get(sound, 1.0) for sound in bank.sounds], device=device())
         self._incidental = torch.tensor([sound in settings.incidental for sound in bank.sounds], device=device())
+        self._is_effect = torch.arange(len(bank.sounds), device=device()) < len(bank.effects)
         ratios = WIDEST_TRANSPOSITION ** np.linspace(-1, 1, 101)
         orders = zip(*map(bank.front_end.transposition, ratios), strict=True)
         self._band_orders = [torch.tensor(np.array(bands), device=device()) for bands in orders]
@@ -69,8 +70,8 @@ class Lessons:
     def lesson(self, mixed: dict[str, Tensor]) -> Lesson:
         parts = {name: part.to(device(), non_blocking=True) for name, part in mixed.items()}
         inputs, sounds, teacher = (parts["quick"], parts["sharp"]), parts["sounds"], self.bank.teacher
-        overlaps = sounds[..., : len(self.bank.effects)].sum(-1, keepdim=True) > 1
-        emphasis = self._emphasis * torch.where(sounds & overlaps, OVERLAP_WEIGHT, 1)
+        effects = sounds & self._is_effect
+        emphasis = self._emphasis * torch.where(effects & (effects.sum(-1, keepdim=True) > 1), OVERLAP_WEIGHT, 1)
         if not teacher:
             return Lesson(*inputs, parts["kinds"], sounds.float(), emphasis)
         by_patch, *outputs = (each.unflatten(0, (len(sounds), -1)) for each in teacher.hear(parts["spectra"]))

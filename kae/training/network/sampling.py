@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kae.arrays import Floats
+from kae.arrays import Floats, Ints
 from kae.scorers.sample import EmbeddingSample
 from kae.training.network.bank import Bank
 from kae.training.network.examples import ROWS, Batch, make_batch
@@ -15,7 +15,7 @@ DISTRACTOR_SHARES = (0.0, 0.3, 0.3, 1.0)
 
 def embedding_sample(bank: Bank, embed: Callable[[Batch], Floats]) -> EmbeddingSample:
     """`embed` gives the rows of a batch of one example. Each row has the sound that is loudest in it."""
-    rng, picks = np.random.default_rng([bank.settings.seed, 2]), []
+    rng, picks = np.random.default_rng([bank.settings.seed, 2]), list[tuple[Floats, Ints, Ints]]()
     while len(picks) * ROWS_PER_EXAMPLE < bank.settings.sample_rows:
         example = make_batch(bank, 1, rng, DISTRACTOR_SHARES)
         if example.warped[0]:  # it would pass for a background, whatever it holds
