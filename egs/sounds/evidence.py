@@ -1,6 +1,5 @@
 """The recordings on which a model's thresholds are chosen, with several opinions of each sound in each row."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -83,9 +82,9 @@ def _recordings(work: Path, real: Sequence[RealClip], key: Sequence[str]) -> Ite
 
     yield from (whole("real", read_audio(clip.path, RATE), sorted(clip.present)) for clip in real)
     fitted, clips = {each.name for each in read_data_set(work / "data/fit").recordings}, defaultdict(list)
-    doubtful = re.compile(read_conf(CONF).net.doubtful)
+    settings = read_conf(CONF).net
     for each in read_data_set(work / "data/train").recordings:
-        if each.name not in fitted and not doubtful.search(each.name):
+        if each.name not in fitted and not settings.doubts(each.name):
             clips[each.events[0].label].append(samples := read_audio(each.audio, RATE))
             yield whole("clip", samples, [each.events[0].label])
     studio = Studio(RATE, np.random.default_rng(0))

@@ -21,6 +21,7 @@ class _Columns(NamedTuple):
     against_rest: Bools  # of each effect
     rivals: Ints  # against which the other effects are scored
     biases: Floats  # of each rival
+    handicaps: Floats  # of each effect
 
 
 class PartScorer:
@@ -41,7 +42,9 @@ class PartScorer:
         # With no backgrounds, all sounds compete alike.
         rivals = np.flatnonzero([s.lane == 0 and (s.background or not model.backgrounds) for s in owners])
         against_rest = np.array([owners[column].lane > 0 for column in effects], bool)
-        return _Columns(effects, against_rest, rivals, np.array([owners[c].bias for c in rivals], np.float32))
+        biases = np.array([owners[column].bias for column in rivals], np.float32)
+        handicaps = np.where(against_rest, LANE_HANDICAP, HANDICAP) / model.decoding.scale
+        return _Columns(effects, against_rest, rivals, biases, handicaps)
 
     def __call__(self, window: Window) -> Floats:
         """The rows of the window's new frames."""
@@ -56,8 +59,7 @@ class PartScorer:
         for (part, frames), rows in zip(in_use.items(), scored, strict=True):
             joined[loudest == part] = rows[loudest[frames] == part]
         counts = np.count_nonzero(window.powers, axis=1, keepdims=True)
-        handicaps = np.where(self._columns.against_rest, LANE_HANDICAP, HANDICAP) / self._model.decoding.scale
-        base = self._background(joined) - handicaps * np.log(counts)
+        base = self._background(joined) - self._columns.handicaps * np.log(counts)
         for (part, frames), rows in zip(in_use.items(), scored, strict=True):
             others, rows = frames[loudest[frames] != part], rows[loudest[frames] != part]
             effects = rows[:, self._columns.effects] - self._background(rows) + base[others]
@@ -69,7 +71,7 @@ class PartScorer:
 
     def _background(self, rows: Floats) -> Floats:
         """What each effect is scored against, as [frame, effect column]."""
-        _, against_rest, rivals, biases = self._columns
+        _, against_rest, rivals, biases, _ = self._columns
         return np.where(against_rest, 0, (rows[:, rivals] + biases).max(axis=1, keepdims=True))
 
     def _rows(self, window: Window, part: int, frames: Ints) -> Floats:

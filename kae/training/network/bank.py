@@ -99,9 +99,7 @@ class Bank:
         self.distractors, self.unlabelled, self.warped = Pool(), Pool(), Pool()
         self.cross_terms = self._cross_terms(studio)
 
-        doubtful = dict.fromkeys(
-            clip for clip in clips if settings.doubtful and re.search(settings.doubtful, clip.name)
-        )
+        doubtful = dict.fromkeys(clip for clip in clips if settings.doubts(clip.name))
         clips, unlabelled = [clip for clip in clips if clip not in doubtful], [*unlabelled, *doubtful]
         kinds = {clip: kind for clip in clips if clip.label in backgrounds and (kind := self._kind(clip))}
         self.kinds = ["", *effects, *sorted(set(kinds.values()))]

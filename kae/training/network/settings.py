@@ -1,5 +1,6 @@
 """The `[net]` section of a recipe."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -50,3 +51,6 @@ class NetSettings:
         require_pattern("distractors", self.distractors)
         require_pattern("doubtful", self.doubtful)
         require(all(self.groups), "a group cannot be empty")
+
+    def doubts(self, clip_name: str) -> bool:
+        return bool(self.doubtful and re.search(self.doubtful, clip_name))
