@@ -6,6 +6,8 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from kae.arrays import sigmoid
 from kae.errors import KaeError
@@ -14,7 +16,7 @@ from kae.training.network import eight_bits
 from kae.training.network.architecture import Layer
 from kae.training.network.examples import make_batch
 from kae.training.network.fitting import fit_weights, scorer_of
-from kae.training.network.learner import Learner
+from kae.training.network.learner import Learner, peaks
 from kae.training.network.lessons import Lessons
 from kae.training.network.optimiser import orthogonalise
 
@@ -57,6 +59,19 @@ def test_the_lessons_are_the_same_with_any_number_of_workers_and_from_any_step(b
     for one, other in zip(whole[5:], shared.course(5), strict=True):
         assert all(map(torch.equal, one[:-1], other[:-1], strict=True))
     assert torch.equal(whole[0].targets, whole[13].targets) and not torch.equal(whole[0].targets, whole[1].targets)
+
+
+@given(st.integers(0, 95), st.integers(1, 96), st.integers(0, 99))
+def test_a_stretch_is_judged_by_its_peak_unless_the_sound_only_touches_it(onset, length, seed):
+    logits, targets = np.random.default_rng(seed).normal(size=96), np.zeros(96)
+    targets[onset : onset + length] = 1
+    expected = []
+    for first in (0, 32, 64):
+        peak = max(logits[max(0, row - 1) : row + 2].mean() for row in range(first, first + 32))
+        inside, near = targets[first + 4 : first + 28].any(), targets[max(0, first - 4) : first + 36].any()
+        expected.append([peak, inside, 3 * (inside == near)])
+    found = peaks(torch.tensor(logits)[None, :, None], torch.tensor(targets)[None, :, None], torch.tensor([3.0]))
+    np.testing.assert_allclose(torch.cat(found, 2)[0], expected)
 
 
 def test_an_effect_weighs_more_while_another_sounds(bank):

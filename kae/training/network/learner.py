@@ -5,7 +5,14 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, linear, mse_loss
+from torch.nn.functional import (
+    avg_pool1d,
+    binary_cross_entropy_with_logits,
+    cross_entropy,
+    linear,
+    max_pool1d,
+    mse_loss,
+)
 
 from kae.encoders.yamnet.patches import OUTPUT_COLUMNS
 from kae.files import replacing
@@ -17,8 +24,9 @@ from kae.training.network.settings import NetSettings
 
 LABEL_SMOOTHING = 0.02
 TEMPERATURE = 2.0  # of the teacher's logits, since the small ones say much
-# Of the losses for the sounds and the kinds, and for the teacher's opinions, embeddings and logits.
-LOSS_WEIGHTS = (1.0, 1.5, 0.6, 10.0, 1.0)
+# Of the losses for the sounds, their peaks and the kinds, and for the teacher's opinions, embeddings and logits.
+LOSS_WEIGHTS = (1.0, 1.0, 1.5, 0.6, 10.0, 1.0)
+STRETCH_ROWS, EDGE_ROWS, PEAK_ROWS = 32, 4, 3
 USUAL_LOGIT = -4.0  # of the teacher, at that temperature
 
 
@@ -41,8 +49,10 @@ class Learner:
             inner = network(lesson.quick, lesson.sharp)
         rows = inner.permute(0, 2, 3, 1).flatten(1, 2).float()  # in this way the gradient keeps the fast layout
         kinds, true_kinds = _by_row(network.kinds, rows).flatten(0, 1), lesson.kinds.flatten()
+        answers = _by_row(network.sounds, rows), lesson.targets, lesson.weights
         losses = [
-            _summed_cross_entropy(_by_row(network.sounds, rows), lesson.targets, lesson.weights),
+            _summed_cross_entropy(*answers),
+            _summed_cross_entropy(*peaks(*answers)),
             cross_entropy(kinds, true_kinds, label_smoothing=LABEL_SMOOTHING, reduction="none").mean(),
         ]
         if lesson.taught:
@@ -75,6 +85,20 @@ class Learner:
         for part, state in zip(self._parts, states, strict=True):
             part.load_state_dict(state)
         return int(steps_done)
+
+
+def peaks(logits: Tensor, targets: Tensor, weights: Tensor) -> tuple[Tensor, ...]:
+    """From [example, row, sound] to the most in each stretch of rows.
+
+    Row by row, a shot or a brief false alarm costs little beside a long sound, though each is a whole event to a user.
+    A stretch counts for nothing if the sound only touches its edge.
+    """
+    logits, targets, weights = (each.expand_as(logits).mT for each in (logits, targets, weights))
+    smoothed = avg_pool1d(logits, PEAK_ROWS, 1, PEAK_ROWS // 2, count_include_pad=False)
+    within = max_pool1d(targets[..., EDGE_ROWS:], STRETCH_ROWS - 2 * EDGE_ROWS, STRETCH_ROWS)
+    around = max_pool1d(targets, STRETCH_ROWS + 2 * EDGE_ROWS, STRETCH_ROWS, EDGE_ROWS)
+    weights = max_pool1d(weights, STRETCH_ROWS) * (1 - around + within)
+    return max_pool1d(smoothed, STRETCH_ROWS).mT, within.mT, weights.mT
 
 
 def _by_row(head: nn.Conv2d, rows: Tensor) -> Tensor:
