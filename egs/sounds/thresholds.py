@@ -18,7 +18,8 @@ from sounds.evidence import HOP, Evidence
 from sounds.real_clips import JUDGED, cross_validated, precision_recall_f1
 
 SHIFTS = np.arange(-2, 3.1, 0.5)  # from a mix's usual bias
-PENALTIES = (-4.0, 0.0, 6.0, 14.0, 26.0)
+PENALTIES = (-4.0, 0.0, 6.0, 14.0)  # a higher one loses short events, and delays live alerts
+RAISES = (0.0, 0.5, 1.0)  # of the bias, which a penalty makes up for
 LEAST_PRECISION, LEAST_RECALL = 0.7, 0.4
 
 
@@ -43,7 +44,7 @@ class Weights:
     clip_f1: float = 0.6  # on held-out clips, for a sound that the streams do not judge
     hard_cases: float = 0.3  # the share found in overlaps and under speech, and of the time in loops
     beds: float = 6.0  # the share of held-out speech, music and steady signals that it is said of
-    key_beds: float = 20.0  # the same for a key effect
+    key_beds: float = 20.0  # the same for a key effect, with ambience too
     steady: float = 2.0  # the share of the steady signals in which it has an event, however short
     fragments: float = 0.02  # each event beyond the first in a clip
     shift: float = 0.01  # the square of its distance from the usual bias, since the evidence is thin
@@ -78,7 +79,7 @@ class Chooser:
         penalty, self._tried[name] = self.choices[name].penalty, {}
         self._try(name, (Choice(mix, mix.bias + shift, penalty) for mix in mixes for shift in SHIFTS.tolist()))
         best = self.choices[name]
-        self._try(name, (best._replace(penalty=other) for other in PENALTIES if other != penalty))
+        self._try(name, (Choice(best.mix, best.bias + more, other) for more in RAISES for other in PENALTIES))
 
     def calibrated(self) -> Model:
         """The model with the choices, and with its confidence fitted to what they find in the streams."""
@@ -139,13 +140,10 @@ class Chooser:
     def _merit(self, name: str, outcome: _Outcome, kept: Bools) -> float:
         weights, count = self._weights, len(outcome.events)
         kinds, true_rows, said = self._kinds[:count], self._true_rows[name][:count], outcome.events > 0
-        is_whole = (true_rows > 0) & said & ((kinds == "clip") | (kinds == "loop"))
+        is_whole = (true_rows > 0) & said & np.isin(kinds, ("clip", "hard", "loop"))
         merit = -weights.fragments * (outcome.events[is_whole] - 1).sum() / max(1, int(is_whole.sum()))
-        merit -= (
-            (weights.key_beds if name in self.evidence.key else weights.beds)
-            * outcome.rows[self._beds[:count] > 0].sum()
-            / self._beds.sum()
-        )
+        weight, beds = (weights.key_beds, self._key_beds) if name in self.evidence.key else (weights.beds, self._beds)
+        merit -= weight * outcome.rows[beds[:count] > 0].sum() / beds.sum()
         merit -= weights.steady * said[kinds == "steady"].mean()
         if name in JUDGED:
             merit += weights.real_f1 * self._real_f1(name, said[: len(kept)], kept)
@@ -165,6 +163,11 @@ class Chooser:
         """The rows of each held-out clip of speech or music, and of each steady signal."""
         rows, kinds = self._true_rows, self._kinds
         return (rows["speech"] + rows["music"]) * (kinds == "clip") + rows["noise"] * (kinds == "steady")
+
+    @cached_property
+    def _key_beds(self) -> Ints:
+        """Ambience may truly hold any sound but a key effect."""
+        return self._beds + self._true_rows["noise"] * (self._kinds == "clip")
 
     @cached_property
     def _others(self) -> Bools:

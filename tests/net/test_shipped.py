@@ -54,7 +54,7 @@ def test_it_finds_a_siren_over_noise_at_any_level(detector, level):
 def test_it_keeps_its_published_accuracy_on_the_test_streams(key_detector, shared):
     folder = shared / "corpus/effects/streams/test"
     detected = {path.name: key_detector.detect(path, threads=1) for path in folder.glob("*.ogg")}
-    assert frame_scores(read_labels(folder / "events.tsv"), detected).macro.f1 > 0.717 - 0.02
+    assert frame_scores(read_labels(folder / "events.tsv"), detected).macro.f1 > 0.756 - 0.02
 
 
 def test_it_keeps_its_published_accuracy_on_contexts(detector, shared):
@@ -70,7 +70,7 @@ def test_it_keeps_its_published_accuracy_on_lone_clips(key_detector, shared):
             key_detector.detect(path, threads=1) for path in (shared / "corpus/effects/clips/test" / label).iterdir()
         ]
         shares.append(np.mean([bool(own) and max(own, key=lambda e: e.duration).label == label for own in found]))
-    assert np.mean(shares) > 0.770 - 0.02
+    assert np.mean(shares) > 0.795 - 0.02
 
 
 def test_it_keeps_its_published_rate_of_false_alarms(detector, shared):
