@@ -22,6 +22,7 @@ from kae.jobs import Runner
 from kae.jobs.scratch import scratch_folder
 from kae.messages import log
 from kae.model import Model, load_model, save_model
+from kae.model.folder import NAMED, model_folder
 from kae.outputs import check_writable
 
 COMMIT_SECONDS = 1.0  # waiting for the disk after each short file would take longer than hearing it
@@ -98,9 +99,17 @@ def _index_at(folder: Path, model: Model | Path | str | None) -> Index:
             Catalogue.create(draft)
         return Index(folder)
     index = Index(folder)
-    if model is not None and not index.is_of(load_model(model)):
+    if model is not None and not _was_made_with(index, model):
         raise UsageError(f"{folder}: was made with another model; leave out --model to add to it, or choose another -o")
     return index
+
+
+def _was_made_with(index: Index, model: Model | Path | str) -> bool:
+    """A name such as `wide` also stands for that model of an earlier release, so that updates go on working."""
+    asked, own = load_model(model), index.model
+    if isinstance(model, Model) or model_folder(model) not in NAMED.values():
+        return index.is_of(asked)
+    return (asked.name, len(asked.sounds)) == (own.name, len(own.sounds))
 
 
 def _reconcile(

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -32,6 +33,17 @@ def bark(shared):
 
 def spans(events):
     return sorted((event.onset, event.offset, event.label) for event in events)
+
+
+def test_an_index_of_an_earlier_release_is_updated_by_the_models_name(bark, tmp_path):
+    wide, folder = api.load_model("wide"), tmp_path / "index"
+    earlier = replace(wide, sounds=tuple(replace(sound, bias=sound.bias + 1) for sound in wide.sounds))
+    api.build_index(bark, folder, earlier)
+    api.build_index(bark, folder, "wide")
+    assert api.Index(folder).is_of(earlier)
+    for other in (wide, "yamnet"):
+        with pytest.raises(api.KaeError, match="another model"):
+            api.build_index(bark, folder, other)
 
 
 def test_the_level_does_not_matter(detector, film):
