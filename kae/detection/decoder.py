@@ -18,9 +18,9 @@ from kae.spans.frames import to_frames
 
 CHECK_SECONDS = 0.25  # how often the search looks for what has become certain
 SENSITIVITY_RANGE = 8.0  # log prior given to the effects, from the lowest sensitivity to the highest
-# A guess counts once it is this old or this sure. Both were chosen on the training streams of the key effects.
-RIPE_SECONDS, RIPE_CONFIDENCE = 1.0, 0.6
-_REFUND_SECONDS = 0.8  # the least time in which a guess wins back its sound's penalty
+# A guess counts once its age, as a share of this, and its confidence add up to 1.
+RIPE_SECONDS = 1.6
+_REFUND_SECONDS = 1.3  # the least time in which a guess wins back its sound's penalty; both suit the training streams
 
 
 class Decoder:
@@ -144,8 +144,8 @@ class EventStream:
         ):
             undecided = decoder.runs(lane, search.guess(eager), scores[start - self._first_held :], start)
             runs += smoother.guesses(undecided)
-        ripe = (self._first_held + len(scores)) * decoder.model.hop_seconds - RIPE_SECONDS
-        return [e for e in decoder.events(runs) if e.onset <= ripe or (e.confidence or 0) >= RIPE_CONFIDENCE]
+        now = (self._first_held + len(scores)) * decoder.model.hop_seconds
+        return [e for e in decoder.events(runs) if (now - e.onset) / RIPE_SECONDS + (e.confidence or 0) >= 1]
 
     def push(self, scores: Floats) -> list[Event]:
         scores = self._decoder.padded(scores)
