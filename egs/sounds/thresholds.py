@@ -122,7 +122,8 @@ class Chooser:
         return f"{table_text(rows)}False clips, cross-validated: {false_clips:.1%}"
 
     def _try(self, name: str, choices: Iterable[Choice]) -> None:
-        self._tried[name] |= {choice: self._outcomes(self.choices | {name: choice}, name) for choice in choices}
+        tried = self._tried[name]
+        tried |= {new: self._outcomes(self.choices | {name: new}, name) for new in choices if new not in tried}
         self.choices[name] = self._best(name, np.ones(len(self.evidence.real), bool))
 
     def _real_answers(self, name: str, kept: Bools) -> Bools:
